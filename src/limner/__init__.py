@@ -1,0 +1,31 @@
+"""Limner: fast offline image captions.
+
+The public names are imported on first use, so that `import limner` costs nothing.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from limner.errors import LimnerError as LimnerError
+    from limner.errors import PhotoError as PhotoError
+    from limner.inference.results import Caption as Caption
+
+__version__ = "0.1.0"
+
+_HOMES = {
+    "Caption": "limner.inference.results",
+    "LimnerError": "limner.errors",
+    "PhotoError": "limner.errors",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'limner' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

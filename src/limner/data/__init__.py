@@ -1,0 +1,1 @@
+"""Photos to pixels, and dataset layouts to records."""

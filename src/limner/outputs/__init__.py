@@ -1,0 +1,1 @@
+"""Tables, sidecars, reports and pictures."""
