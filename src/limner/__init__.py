@@ -10,6 +10,8 @@ if TYPE_CHECKING:
     from limner.errors import LimnerError as LimnerError
     from limner.errors import PhotoError as PhotoError
     from limner.inference.results import Caption as Caption
+    from limner.metrics.scores import Scores as Scores
+    from limner.scoring import score as score
 
 __version__ = "0.1.0"
 
@@ -17,6 +19,8 @@ _HOMES = {
     "Caption": "limner.inference.results",
     "LimnerError": "limner.errors",
     "PhotoError": "limner.errors",
+    "Scores": "limner.metrics.scores",
+    "score": "limner.scoring",
 }
 __all__ = list(_HOMES)
 
