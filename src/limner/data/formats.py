@@ -21,6 +21,8 @@ PHOTO_SUFFIXES = RAW_SUFFIXES | {
     ".psd", ".qoi", ".tga", ".tif", ".tiff", ".webp",
 }
 # fmt: on
+# What archivers, Synology and Windows leave among photos.
+_LITTER = frozenset({"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information"})
 
 HEAD_BYTES = 64
 # Stricter than Pillow's own tests, which take a text that starts with "BMW" for a bitmap.
@@ -58,6 +60,10 @@ def is_raw(path: str | os.PathLike[str]) -> bool:
 
 def has_photo_suffix(name: str) -> bool:
     return suffix_of(name) in PHOTO_SUFFIXES
+
+
+def is_litter(name: str) -> bool:
+    return name.startswith("._") or name in _LITTER
 
 
 def sniff(head: bytes) -> str | None:

@@ -38,9 +38,6 @@ class PhotoTooLarge(PhotoError):
 class Stored(Protocol):
     """A photo's bytes inside a larger file, fetched when they are needed."""
 
-    @property
-    def digest(self) -> str: ...
-
     def read(self) -> bytes: ...
 
 
@@ -54,6 +51,7 @@ class Photo:
     relative: str = ""
     """The POSIX path from the folder that was given, or else the file's name."""
     content: bytes | Image.Image | Stored | None = field(default=None, repr=False, hash=False)
+    known_digest: str | None = field(default=None, repr=False, compare=False)
 
     @classmethod
     def of(cls, source: "Source", name: str | None = None) -> "Photo":
@@ -71,11 +69,11 @@ class Photo:
 
     def digest(self) -> str:
         """A hash of the content: the same for the same file under any name, or inside a shard."""
+        if self.known_digest:
+            return self.known_digest
         if isinstance(self.content, Image.Image):
             image = open_photo(self)
             return digest_of(repr(image.size).encode() + image.tobytes())
-        if self.content is not None and not isinstance(self.content, bytes):
-            return self.content.digest
         try:
             with self.open() as file:
                 return digest_of(file.read())
@@ -101,7 +99,7 @@ def digest_of(content: bytes) -> str:
 
 
 def open_photo(photo: Photo, at_least: int | None = None) -> Image.Image:
-    """The photo as it is meant to be seen. With `at_least`, a JPEG or a HEIC may be decoded at a
+    """The photo as it is meant to be seen. With `at_least`, a JPEG may be decoded at a
     reduced scale that keeps that many pixels on both sides, which is several times as fast."""
     try:
         if isinstance(photo.content, Image.Image):

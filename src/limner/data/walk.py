@@ -6,14 +6,12 @@ from collections.abc import Callable, Iterable, Iterator
 from operator import attrgetter
 from pathlib import Path
 
-from limner.data.formats import HEAD_BYTES, has_photo_suffix, sniff, suffix_of
+from limner.data.formats import HEAD_BYTES, has_photo_suffix, is_litter, sniff, suffix_of
 from limner.data.photos import Photo, Source
 from limner.errors import PhotoError
 
 OnError = Callable[[PhotoError], object]
 SHARD_SUFFIXES = (".parquet", ".tar")
-# What archivers, Synology and Windows leave among photos. Hidden folders are left out too.
-_LITTER = frozenset({"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information"})
 
 
 def find_photos(
@@ -45,12 +43,8 @@ def raise_error(error: PhotoError) -> None:
     raise error
 
 
-def is_litter(name: str) -> bool:
-    return name.startswith("._") or name in _LITTER
-
-
 def walk_files(root: Path, report: OnError = raise_error) -> Iterator[tuple[str, os.DirEntry[str]]]:
-    """Every file under `root` with its relative POSIX path. A folder is entered only once."""
+    """Every file under `root` with its relative POSIX path. Hidden folders are left out."""
     real_root = root.resolve()
     linked = {real_root}
     stack = [("", _entries(root, report))]
