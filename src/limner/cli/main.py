@@ -7,6 +7,7 @@ import sys
 
 import typer
 
+from limner.cli import explain, serve
 from limner.errors import LimnerError, UsageError
 
 app = typer.Typer(
@@ -21,6 +22,10 @@ app = typer.Typer(
 @app.callback()
 def options() -> None:
     pass
+
+
+app.command()(explain.explain)
+app.command()(serve.serve)
 
 
 def main() -> None:

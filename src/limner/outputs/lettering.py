@@ -90,7 +90,7 @@ class Lettering:
                 # The first word of a letter's Unicode name is its script.
                 script = unicodedata.name(cluster[0], "").partition(" ")[0]
             if cluster[0].isalpha() or not _covers(font, cluster):
-                font = self._font_for(cluster)
+                font = self._font_for(cluster, clusters)
             styles.append((level, font, script))
         runs = [
             (level, "".join(cluster for _, cluster in group), font)
@@ -103,15 +103,19 @@ class Lettering:
             runs = [run for deep, group in groups for run in list(group)[:: -1 if deep else 1]]
         return [(run, font, level == 1) for level, run, font in runs]
 
-    def _font_for(self, cluster: str) -> hb.Font:
+    def _font_for(self, cluster: str, line: list[str]) -> hb.Font:
         for font in self._fonts:
             if _covers(font, cluster):
                 return font
-        for font in _system_fonts():
-            # Outlines are required: colour emoji and bitmap fonts would draw nothing.
-            if _covers(font, cluster) and {"glyf", "CFF ", "CFF2"} & set(font.face.table_tags):
-                self._fonts.append(font)
-                return font
+        # Outlines are required: colour emoji and bitmap fonts would draw nothing.
+        if able := [
+            font
+            for font in _system_fonts()
+            if _covers(font, cluster) and {"glyf", "CFF ", "CFF2"} & set(font.face.table_tags)
+        ]:
+            # Fonts for other scripts hold a few stray Chinese characters, in their own style.
+            self._fonts.append(max(able, key=lambda font: sum(_covers(font, c) for c in line)))
+            return self._fonts[-1]
         raise LimnerError(
             f"no font on this machine has {cluster!r} (U+{ord(cluster[0]):04X}). "
             "Install one that does, or name its file with --font"
