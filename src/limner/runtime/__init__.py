@@ -1,0 +1,1 @@
+"""Running a network: exporting its graph, ONNX Runtime sessions, devices and threads."""

@@ -1,0 +1,47 @@
+"""What every frozen encoder is to the rest of Limner."""
+
+from collections.abc import Sequence
+from typing import Any, Protocol, TypeAlias
+
+import numpy as np
+
+from limner.data.photos import Photo, read_pixels
+from limner.errors import PhotoError
+
+Features: TypeAlias = dict[str, np.ndarray]
+"""Arrays by name, for one photo or with a batch axis in front. An encoder's shapes are fixed.
+
+- `pooled` [width]: the whole photo.
+- `grid` [tokens, width], and `cells` [rows, columns]: the token that covers each part of it.
+- `objects` [n, width], `boxes` [n, 4] and `labels` [n]: detections, with label -1 for none.
+"""
+
+
+class Encoder(Protocol):
+    identity: Any
+    """Everything that the features depend on besides the photo, in types that JSON holds."""
+    size: int
+    resample: str
+    batch_size: int
+    workers: int
+    """How many threads should call `encode` at once."""
+
+    def encode(self, pixels: Sequence[np.ndarray]) -> list[Features]:
+        """Each of `pixels` is uint8 [size, size, 3]."""
+        ...
+
+
+def encode_photos(encoder: Encoder, photos: Sequence[Photo]) -> list[Features | PhotoError]:
+    read: list[np.ndarray | PhotoError] = []
+    for photo in photos:
+        try:
+            read.append(read_pixels(photo, encoder.size, encoder.resample))
+        except PhotoError as error:
+            read.append(error)
+    pixels = [item for item in read if not isinstance(item, PhotoError)]
+    features = iter(encoder.encode(pixels) if pixels else [])
+    return [item if isinstance(item, PhotoError) else next(features) for item in read]
+
+
+def stack(features: Sequence[Features]) -> Features:
+    return {name: np.stack([one[name] for one in features]) for name in features[0]}
