@@ -7,19 +7,25 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from limner.comparison import compare as compare
+    from limner.data.report import check as check
     from limner.errors import LimnerError as LimnerError
     from limner.errors import PhotoError as PhotoError
     from limner.inference.results import Caption as Caption
     from limner.metrics.scores import Scores as Scores
+    from limner.outputs.job import CaptionJob as CaptionJob
     from limner.scoring import score as score
 
 __version__ = "0.1.0"
 
 _HOMES = {
+    "check": "limner.data.report",
     "Caption": "limner.inference.results",
+    "CaptionJob": "limner.outputs.job",
     "LimnerError": "limner.errors",
     "PhotoError": "limner.errors",
     "Scores": "limner.metrics.scores",
+    "compare": "limner.comparison",
     "score": "limner.scoring",
 }
 __all__ = list(_HOMES)

@@ -7,7 +7,7 @@ import sys
 
 import typer
 
-from limner.cli import explain, serve
+from limner.cli import caption, check, compare, explain, score, serve
 from limner.errors import LimnerError, UsageError
 
 app = typer.Typer(
@@ -24,8 +24,12 @@ def options() -> None:
     pass
 
 
+app.command()(caption.caption)
+app.command()(score.score)
+app.command()(compare.compare)
 app.command()(explain.explain)
 app.command()(serve.serve)
+app.command()(check.check)
 
 
 def main() -> None:

@@ -41,7 +41,9 @@ def score_captions(
         if name not in TOOLS:
             raise UsageError(f"there is no extra metric {name!r}: choose from {', '.join(TOOLS)}")
         if scheme != "ptb":
-            raise UsageError(f"{name.upper()} scores English only; meteor_exact is for any language")
+            raise UsageError(
+                f"{name.upper()} scores English only; meteor_exact is for any language"
+            )
     ours = [split(text, scheme) for text in candidates]
     theirs = [[split(text, scheme) for text in image] for image in references]
 

@@ -1,15 +1,15 @@
 """A metric as sums over images, which makes intervals and paired tests cheap."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 RESAMPLES = 1000
-PERMUTATIONS = 10_000
+TRIALS = 10_000
 SEED = 0
-_CELLS = 1 << 20  # draws held at once, so that memory does not grow with their number
+_BLOCK = 25  # draws held at once, so that memory does not grow with their number
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,15 @@ class Measure:
         column = np.asarray(values, np.float64)
         return cls(np.column_stack([column, np.ones_like(column)]), _ratio)
 
+    @classmethod
+    def over_runs(cls, runs: Sequence["Measure"]) -> "Measure":
+        """The mean of one metric over several runs on the same images."""
+
+        def formula(sums: np.ndarray) -> np.ndarray:
+            return runs[0].formula(sums.reshape(*sums.shape[:-1], len(runs), -1)).mean(-1)
+
+        return cls(np.hstack([run.statistics for run in runs]), formula)
+
     @property
     def value(self) -> float:
         return float(self.formula(self.statistics.sum(0)))
@@ -38,52 +47,51 @@ class Measure:
 
 def intervals(measures: Sequence[Measure]) -> list[tuple[float, float]]:
     """Each measure's 95% percentile interval, from the same seeded resamples of the images."""
-    statistics = np.hstack([measure.statistics for measure in measures]).astype(np.float64)
-    images = len(statistics)
-    random = np.random.default_rng(SEED)
-    blocks = []
-    for rows in _blocks(RESAMPLES, images):
-        times = np.empty((rows, images))
-        for row in times:
-            row[:] = np.bincount(random.integers(images, size=images), minlength=images)
-        blocks.append(times @ statistics)
-    edges = np.cumsum([measure.statistics.shape[1] for measure in measures])[:-1]
+
+    def resample(random: np.random.Generator, images: int) -> np.ndarray:
+        return np.bincount(random.integers(images, size=images), minlength=images)
+
+    drawn = _random_sums([measure.statistics for measure in measures], RESAMPLES, resample)
     bounds = [
         np.percentile(measure.formula(sums), [2.5, 97.5])
-        for measure, sums in zip(measures, np.hsplit(np.vstack(blocks), edges), strict=True)
+        for measure, sums in zip(measures, drawn, strict=True)
     ]
     return [(float(low), float(high)) for low, high in bounds]
 
 
-def p_value(first: Sequence[Measure], second: Sequence[Measure]) -> float:
-    """The two-sided p-value of a paired randomisation test between two systems.
+def p_values(pairs: Sequence[tuple[Measure, Measure]]) -> list[float]:
+    """For each pair, the two-sided p-value of a paired randomisation test.
 
-    A system is one or more runs on the same images, and scores their mean. Each trial swaps
-    the systems on a random half of the images. Systems with unequal numbers of runs are
-    paired run by run, cycling through both so that every run has equal weight.
+    Each trial swaps the two systems' captions on a random half of the images.
     """
-    runs = np.lcm(len(first), len(second))
-    ours = np.stack([first[run % len(first)].statistics for run in range(runs)], axis=1)
-    theirs = np.stack([second[run % len(second)].statistics for run in range(runs)], axis=1)
-    change = (theirs - ours).reshape(len(ours), -1).astype(np.float64)
-    formula, our_sums, their_sums = first[0].formula, ours.sum(0), theirs.sum(0)
 
-    def gap(moved: np.ndarray) -> np.ndarray:
-        return np.abs((formula(our_sums + moved) - formula(their_sums - moved)).mean(-1))
+    def swap(random: np.random.Generator, images: int) -> np.ndarray:
+        return random.integers(2, size=images, dtype=bool)
 
-    observed = gap(np.zeros(our_sums.shape)) - 1e-9  # rounding must not break a tie
+    changes = [second.statistics - first.statistics for first, second in pairs]
+    found = []
+    for (first, second), moved in zip(pairs, _random_sums(changes, TRIALS, swap), strict=True):
+        ours = first.formula(first.statistics.sum(0) + moved)
+        theirs = second.formula(second.statistics.sum(0) - moved)
+        observed = abs(first.value - second.value) - 1e-9  # rounding must not break a tie
+        found.append((int((abs(ours - theirs) >= observed).sum()) + 1) / (TRIALS + 1))
+    return found
+
+
+def _random_sums(
+    tables: Sequence[np.ndarray],
+    draws: int,
+    weights: Callable[[np.random.Generator, int], np.ndarray],
+) -> list[np.ndarray]:
+    """Sum each table's rows, [images, k], under the same random weights: [draws, k] for each."""
+    joined = np.hstack(tables).astype(np.float64)
     random = np.random.default_rng(SEED)
-    as_large = 0
-    for rows in _blocks(PERMUTATIONS, len(change)):
-        swapped = random.integers(2, size=(rows, len(change)), dtype=bool).astype(np.float64)
-        as_large += int((gap((swapped @ change).reshape(rows, *our_sums.shape)) >= observed).sum())
-    return (as_large + 1) / (PERMUTATIONS + 1)
+    sums = np.empty((draws, joined.shape[1]))
+    for start in range(0, draws, _BLOCK):
+        block = [weights(random, len(joined)) for _ in range(min(_BLOCK, draws - start))]
+        sums[start : start + _BLOCK] = np.array(block, np.float64) @ joined
+    return np.hsplit(sums, np.cumsum([table.shape[1] for table in tables])[:-1])
 
 
 def _ratio(sums: np.ndarray) -> np.ndarray:
     return sums[..., 0] / sums[..., 1]
-
-
-def _blocks(draws: int, images: int) -> Iterator[int]:
-    size = max(16, _CELLS // images)
-    return (min(size, draws - done) for done in range(0, draws, size))

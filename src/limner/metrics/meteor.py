@@ -6,7 +6,7 @@ stems, synonyms and paraphrases its numbers are not METEOR 1.5's, hence `meteor_
 
 import heapq
 from collections.abc import Hashable, Sequence
-from itertools import chain, pairwise
+from itertools import chain, pairwise, product
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from limner.metrics.measure import Measure
 from limner.metrics.ngrams import Overlap, Sentence, Shared
 
 ALPHA, BETA, GAMMA = 0.75, 1.4, 0.7
+_REPEATS = 16  # places where one bigram may start a run, so that a phrase loop stays cheap
 
 
 def meteor_exact(
@@ -49,12 +50,10 @@ def _clipped(shared: Shared, pairs: int) -> np.ndarray:
 
 def _links(candidate: Sentence, reference: Sentence) -> int:
     """Align the longest common run of tokens, then the longest that is left, and so on."""
-    places: dict[Hashable, list[int]] = {}
-    for j, bigram in enumerate(pairwise(reference)):
-        places.setdefault(bigram, []).append(j)
+    places = _bigram_places(reference)
     runs = []  # (-length, start in the candidate, start in the reference)
-    for i, bigram in enumerate(pairwise(candidate)):
-        for j in places.get(bigram, ()):
+    for bigram, starts in _bigram_places(candidate).items():
+        for i, j in product(starts, places.get(bigram, ())):
             if not (i and j and candidate[i - 1] == reference[j - 1]):
                 length, most = 2, min(len(candidate) - i, len(reference) - j)
                 while length < most and candidate[i + length] == reference[j + length]:
@@ -76,6 +75,14 @@ def _links(candidate: Sentence, reference: Sentence) -> int:
                     heapq.heappush(runs, (-len(piece), i + offset, j + offset))
                 offset += len(piece) + 1
     return links
+
+
+def _bigram_places(sentence: Sentence) -> dict[Hashable, list[int]]:
+    places: dict[Hashable, list[int]] = {}
+    for place, bigram in enumerate(pairwise(sentence)):
+        if len(found := places.setdefault(bigram, [])) < _REPEATS:
+            found.append(place)
+    return places
 
 
 def _formula(sums: np.ndarray) -> np.ndarray:

@@ -1,0 +1,46 @@
+"""`limner score`: a file of predictions against references."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from limner.cli.options import CaptionColumn, Encoding, Json, Lang
+
+Meteor = Annotated[
+    bool, Option("--meteor", help="Add METEOR 1.5. Needs English, Java and the coco extra.")
+]
+Spice = Annotated[
+    bool, Option("--spice", help="Add SPICE. Needs the same, and Stanford CoreNLP's models.")
+]
+TimeLimit = Annotated[
+    float, Option("--time-limit", min=0, help="Seconds that METEOR 1.5 or SPICE may take.")
+]
+
+
+def score(
+    predictions: Annotated[Path, Argument(help="One caption for each image.")],
+    references: Annotated[Path, Argument(help="A caption file or a dataset's folder.")],
+    lang: Lang = None,
+    as_json: Json = False,
+    meteor: Meteor = False,
+    spice: Spice = False,
+    time_limit: TimeLimit = 1800,
+    caption_column: CaptionColumn = None,
+    encoding: Encoding = None,
+) -> None:
+    """Score captions against references: BLEU, METEOR, ROUGE-L and CIDEr."""
+    import limner
+    from limner.metrics.scores import format_scores
+
+    scores = limner.score(
+        predictions,
+        references,
+        lang=lang,
+        extra=["spice"] * spice + ["meteor"] * meteor,
+        time_limit=time_limit,
+        caption_column=caption_column,
+        encoding=encoding,
+    )
+    print(json.dumps(scores.as_json(), indent=2) if as_json else format_scores(scores))

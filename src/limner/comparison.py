@@ -1,0 +1,219 @@
+"""`limner.compare`: several models or prediction files on the same images."""
+
+import json
+import os
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import limner
+from limner.data.datasets import StrPath, read_datasets
+from limner.data.listing import Entry
+from limner.data.names import split_called
+from limner.data.notes import Notes
+from limner.errors import LimnerError, UsageError
+from limner.metrics.coco_tools import TIME_LIMIT
+from limner.metrics.corpus import score_captions
+from limner.metrics.systems import Comparison, Run, System
+from limner.outputs.report.files import report_paths, write_rating_sheet, write_report
+from limner.progress import log
+from limner.scoring import Captions, read_predictions, read_references
+
+_CAPTION_FILES = (".json", ".jsonl", ".csv", ".tsv", ".txt", ".parquet")
+
+
+@dataclass
+class _Entrant:
+    """A model or a set of predictions, on its way to becoming a run of a system."""
+
+    source: Any
+    name: str | None = None
+    captions: dict[int, str] = field(default_factory=dict)
+    megabytes: float | None = None
+    photos_per_second: float | None = None
+    config: dict[str, Any] | None = None
+
+
+def compare(
+    systems: Iterable[StrPath | tuple[str, Captions]] | Mapping[str, Captions],
+    references: Captions,
+    *,
+    output: StrPath | None = None,
+    rating_sheet: StrPath | None = None,
+    rating_photos: int = 100,
+    seed: int = 0,
+    images: StrPath | None = None,
+    splits: StrPath | None = None,
+    split: str | None = None,
+    beam_size: int = 3,
+    lang: str | None = None,
+    extra: Collection[str] = (),
+    time_limit: float = TIME_LIMIT,
+    caption_column: str | None = None,
+    encoding: str | None = None,
+) -> Comparison:
+    """Score each system on the images that all of them caption. The first is the baseline.
+
+    A system is a model or predictions as `score` takes them, or a pair of a name and either.
+    Pairs with one name, and models that differ only in seed, count as runs of one system.
+    Models caption `split`, by default the test split.
+
+    `output` is a folder for the Markdown, LaTeX and HTML reports, or one of those files.
+    `rating_sheet` is an HTML file of `rating_photos` photos, shuffled by `seed`.
+    """
+    entrants = _entrants(systems)
+    if output is not None:
+        report_paths(Path(output))  # to refuse before the long work
+    if rating_sheet is not None and Path(rating_sheet).suffix.lower() != ".html":
+        raise UsageError(f"{rating_sheet}: the rating sheet is a web page, so name it .html")
+    entries = read_references(references, caption_column, encoding)
+    data: dict[str, Any] = {"images": images, "splits": splits}
+    data |= {"caption_column": caption_column, "encoding": encoding}
+    if isinstance(references, str | os.PathLike):
+        _add_photos_and_splits(entries, references, data)
+    models = [entrant for entrant in entrants if _is_model(entrant.source)]
+    if models and not isinstance(references, str | os.PathLike):
+        raise UsageError("a model needs photos, so the references must be a dataset's path")
+    wanted = _in_split(entries, split or ("test" if splits else None))
+
+    for entrant in entrants:
+        if not _is_model(entrant.source):
+            entrant.captions = read_predictions(entrant.source, entries, caption_column, encoding)
+    for entrant in models:
+        _evaluate(entrant, references, entries, split=split or "test", beam_size=beam_size, **data)
+
+    shared = _shared(entrants, wanted)
+    kept = [entries[image] for image in shared]
+    ids, theirs = [entry.id for entry in kept], [entry.captions for entry in kept]
+
+    def run(entrant: _Entrant) -> Run:
+        ours = [entrant.captions[image] for image in shared]
+        scores = score_captions(ids, ours, theirs, lang=lang, extra=extra, time_limit=time_limit)
+        return Run(ours, scores, entrant.megabytes, entrant.photos_per_second)
+
+    rows = [System(name, list(map(run, group))) for name, group in _grouped(entrants).items()]
+    comparison = Comparison(rows, kept)
+    if output is not None:
+        write_report(comparison, Path(output))
+    if rating_sheet is not None:
+        write_rating_sheet(comparison, Path(rating_sheet), rating_photos, seed)
+    return comparison
+
+
+def _entrants(systems: Iterable[Any] | Mapping[str, Any]) -> list[_Entrant]:
+    if isinstance(systems, str | os.PathLike):
+        systems = [systems]
+    entrants = []
+    for system in systems.items() if isinstance(systems, Mapping) else systems:
+        if isinstance(system, tuple):
+            entrants.append(_Entrant(system[1], system[0]))
+        elif isinstance(system, str | os.PathLike):
+            entrants.append(_Entrant(os.fspath(system)))
+        else:
+            raise UsageError("predictions in memory need names: give a mapping of name to system")
+    if not entrants:
+        raise UsageError("there is no system to compare")
+    unnamed = Counter(entrant.source for entrant in entrants if not entrant.name)
+    if twice := [source for source, count in unnamed.items() if count > 1]:
+        raise UsageError(f"{twice[0]} is given twice")
+    return entrants
+
+
+def _is_model(source: object) -> bool:
+    if not isinstance(source, str | os.PathLike):
+        return False
+    path = Path(source)
+    if path.is_dir():
+        return (path / "config.json").exists()
+    return not path.exists() and path.suffix.lower() not in _CAPTION_FILES
+
+
+def _add_photos_and_splits(entries: Sequence[Entry], path: StrPath, data: dict[str, Any]) -> None:
+    try:
+        [dataset] = read_datasets([path], Notes(), **data)
+    except LimnerError:
+        if data["images"] or data["splits"]:
+            raise
+        return  # Prediction files can be compared without their photos.
+    records = {str(record.id): record for record in dataset.records}
+    for entry in entries:
+        if record := records.get(str(entry.id)):
+            entry.photo, entry.split = record.photo, record.split
+
+
+def _in_split(entries: Sequence[Entry], split: str | None) -> list[int]:
+    if split is None or split == "all":
+        return list(range(len(entries)))
+    name = split_called(split)
+    if chosen := [image for image, entry in enumerate(entries) if name and entry.split == name]:
+        return chosen
+    raise LimnerError(f"the references have no {split!r} split")
+
+
+def _evaluate(entrant: _Entrant, path: Any, entries: Sequence[Entry], **options: Any) -> None:
+    log.info("Captioning with %s", entrant.source)
+    folder = limner.load(entrant.source).folder
+    evaluation = limner.evaluate(path, entrant.source, **options)
+    place = {entry.photo.name: image for image, entry in enumerate(entries) if entry.photo}
+    entrant.captions = {place[caption.photo.name]: caption.text for caption in evaluation.captions}
+    entrant.megabytes = (folder / "model.safetensors").stat().st_size / 1e6
+    entrant.photos_per_second = len(evaluation.captions) / evaluation.seconds
+    entrant.config = json.loads((folder / "config.json").read_bytes())
+
+
+def _shared(entrants: Sequence[_Entrant], wanted: Sequence[int]) -> list[int]:
+    """The images that all systems caption: scores on different images cannot be compared."""
+    have = [[image in entrant.captions for entrant in entrants] for image in wanted]
+    shared = [image for image, row in zip(wanted, have, strict=True) if all(row)]
+    counts = ", ".join(
+        f"{entrant.name or entrant.source} has {sum(column):,}"
+        for entrant, column in zip(entrants, zip(*have, strict=True), strict=True)
+    )
+    if not shared:
+        raise LimnerError(f"the systems have no image in common ({counts})")
+    if len(shared) < sum(map(any, have)):
+        log.warning("Comparing on the %s images that all have (%s)", f"{len(shared):,}", counts)
+    return shared
+
+
+def _grouped(entrants: Sequence[_Entrant]) -> dict[str, list[_Entrant]]:
+    """The entrants by system, under names that tell the systems apart."""
+    groups: list[list[_Entrant]] = []
+    for entrant in entrants:
+        home = next((g for g in groups if all(_one_system(entrant, other) for other in g)), None)
+        if home is None:
+            groups.append([entrant])
+        else:
+            home.append(entrant)
+    names = [group[0].name or _short_name(group) for group in groups]
+    return {
+        name if group[0].name or names.count(name) == 1 else f"{Path(group[0].source)}": group
+        for name, group in zip(names, groups, strict=True)
+    }
+
+
+def _one_system(first: _Entrant, second: _Entrant) -> bool:
+    if first.name or second.name:
+        return first.name == second.name
+    if not (first.config and second.config):
+        return False
+    (recipe, seed), (other_recipe, other_seed) = _recipe(first.config), _recipe(second.config)
+    return recipe == other_recipe and seed != other_seed
+
+
+def _recipe(config: dict[str, Any]) -> tuple[object, object]:
+    """What decides a model apart from its seed, and the seed."""
+    training = dict(config["settings"]["training"])
+    seed = training.pop("seed")
+    return (config["lang"], config["settings"] | {"training": training}), seed
+
+
+def _short_name(group: Sequence[_Entrant]) -> str:
+    paths = [Path(entrant.source).absolute() for entrant in group]
+    names = [path.stem if path.is_file() else path.name for path in paths]
+    if len(set(names)) == 1:
+        return names[0]
+    common = os.path.commonprefix(names)  # noqa: RUF071
+    return common.rstrip("0123456789-_ .").removesuffix("seed").rstrip("-_ .") or names[0]
