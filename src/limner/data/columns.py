@@ -17,6 +17,7 @@ Row = tuple[str, Sequence[Any]]
 """Where the row is, for messages, and its cells."""
 
 SAMPLE_ROWS = 200
+MAX_COLUMNS = 1000
 
 # Headers, without case, spaces or punctuation, and the likeliest first.
 # fmt: off
@@ -64,6 +65,8 @@ def caption_rank(header: str) -> int | None:
 
 
 def add_rows(listing: Listing, headers: Sequence[str], rows: Iterable[Row]) -> None:
+    if len(headers) > MAX_COLUMNS:
+        raise listing.error(f"it has {len(headers):,} columns, over the limit of {MAX_COLUMNS:,}")
     rows = iter(rows)
     sample = list(islice(rows, SAMPLE_ROWS))
     if not sample:
@@ -82,8 +85,11 @@ def add_rows(listing: Listing, headers: Sequence[str], rows: Iterable[Row]) -> N
             continue
         captions = [text for column in columns.captions for text in _texts(cells[column])]
         listing.add_captions(entry, captions or [""], where)
-        if columns.split is not None:
-            listing.assign(entry, split_called(cells[columns.split]))
+        if columns.split is not None and (label := cells[columns.split]) not in (None, ""):
+            if not (split := split_called(label)):
+                listing.unknown_split = excerpt(label, 40)
+                listing.note("rows with an unknown split", f"{where}: {listing.unknown_split}")
+            listing.assign(entry, split)
     if nameless * 2 > total:
         raise listing.error(f"{nameless:,} of its {total:,} rows name no photo")
 
@@ -103,7 +109,7 @@ def _entry(listing: Listing, columns: Columns, cells: Sequence[Any], row: int) -
     if file is not None:
         folder = None if columns.folder is None else _name(cells[columns.folder])
         file = f"{folder}/{file}" if folder else str(file)
-    key = photo.digest() if photo else file or str(id_)
+    key = (photo.digest(), id_) if photo else file or str(id_)
     if key not in listing.entries:
         listing.entries[key] = Entry(file or "" if id_ is None else id_, file, photo)
     return listing.entries[key]
@@ -111,7 +117,8 @@ def _entry(listing: Listing, columns: Columns, cells: Sequence[Any], row: int) -
 
 def _name(value: Any) -> str | int | None:
     if isinstance(value, str):
-        return untagged(value.strip()).rstrip() or None
+        name = untagged(value.strip()).rstrip()
+        return name[:-2] if name.endswith(".0") and name[:-2].isdigit() else name or None
     if isinstance(value, float) and value.is_integer():  # pandas, once a column has a gap
         return int(value)
     return value if type(value) is int else None
@@ -183,7 +190,7 @@ def _choose(listing: Listing, headers: Sequence[str], sample: list[Sequence[Any]
     if (photo, file, id_) == (None, None, None):
         id_ = take(_ANY_ID, free)
     folder = take(_FOLDER, free) if photo is None and file is not None else None
-    splits = [i for i in free if any(map(split_called, values[i]))]
+    splits = [i for i in free if plain[i] == "split" or any(map(split_called, values[i]))]
     split, lang = take(_SPLIT, splits), take(_LANG, free)
     texts = [i for i in free if any(_LETTER.search(t) for v in values[i] for t in _texts(v))]
     captions = _caption_columns(listing, headers, free, texts, by_lang=lang is not None)

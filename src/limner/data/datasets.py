@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -87,6 +88,8 @@ def read_datasets(
     """Among several datasets, `images` and `splits` serve those that need them."""
     if images is not None and not Path(images).is_dir():
         raise LimnerError(f"--images {images}: no such folder")
+    if splits is not None and not Path(splits).exists():
+        raise LimnerError(f"--splits {splits}: no such file or folder")
     lists = {} if splits is None else read_split_files(Path(splits), encoding)
     if splits is not None and not lists:
         raise LimnerError(
@@ -105,6 +108,11 @@ def read_datasets(
                 listed = True
             elif not listing.sentences and not _has_splits(listing):
                 _apply_nearby_split_files(listing, path, used, encoding)
+            if listing.unknown_split and all(e.split != "train" for e in listing.entries.values()):
+                raise listing.error(
+                    f"its split {listing.unknown_split!r} is not train, validation or test, "
+                    "so the photos to train on cannot be told from the others"
+                )
             bare &= listing.sentences
         layout = ", ".join(dict.fromkeys(listing.layout for listing in listings))
         datasets.append(Dataset(path, layout, _records(path, listings, source)))
@@ -130,16 +138,30 @@ def _read_listings(
         files = [path]
     listings = [_read_file(Listing(file, notes, caption_column, encoding)) for file in files]
     listings = listings or [folder.read_sidecars()]
+    if path.is_dir() and folder.photos and listings[0].sentences:
+        raise listings[0].error(
+            "it names none of the photos beside it. Start each line with a photo's name, "
+            "or name the file itself to read it as bare sentences"
+        )
     if not any(entry.captions for listing in listings for entry in listing.entries.values()):
         raise LimnerError("\n".join([f"{path}: no captions in it", *map(str, notes.values())]))
-    for listing in listings:
-        # A lone `test.csv` may be anyone's trial, but beside `train.csv` the name is a split.
-        if (len(listings) > 1 or listing.layout == "Parquet") and not _has_splits(listing):
-            name = listing.path.relative_to(path).as_posix() if path.is_dir() else path.name
-            split = split_in_path(name)
-            for entry in listing.entries.values():
-                entry.split = split
+    # A lone `test.csv` may be anyone's trial, but beside `train.csv` the name is a split.
+    if len(listings) > 1 or listings[0].layout == "Parquet":
+        _join(listings, path if path.is_dir() else path.parent)
     return listings
+
+
+def _join(listings: list[Listing], root: Path) -> None:
+    """Give the parts of a dataset the splits in their names, and keep their ids apart."""
+    uses = Counter(entry.id for listing in listings for entry in listing.entries.values())
+    for listing in listings:
+        name = listing.path.relative_to(root).as_posix()
+        split = None if _has_splits(listing) else split_in_path(name)
+        for entry in listing.entries.values():
+            entry.split = entry.split or split
+            if uses[entry.id] > 1 and len(listings) > 1:
+                entry.file = entry.file or str(entry.id)
+                entry.id = f"{name}/{entry.id}"
 
 
 def _read_file(listing: Listing) -> Listing:

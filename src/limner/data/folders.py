@@ -5,7 +5,7 @@ from pathlib import Path, PurePosixPath
 
 from limner.data.formats import has_photo_suffix, is_raw, suffix_of
 from limner.data.listing import Entry, Listing, read_text
-from limner.data.names import split_in_path, words
+from limner.data.names import MENTION, split_in_path, words
 from limner.data.notes import Notes, excerpt
 from limner.data.photos import Photo
 from limner.data.splitfiles import listed_names
@@ -27,13 +27,11 @@ class Folder:
         self.photos: dict[str, list[str]] = defaultdict(list)  # by path without the suffix
         for file in filter(has_photo_suffix, files):
             self.photos[_stem(file)].append(file)
-        self.sidecars = {
-            file for file in files if suffix_of(file) in _SIDECARS and self._owned(file)
-        }
-        self.others = [file for file in files if not self._owned(file)]
-
-    def _owned(self, file: str) -> bool:
-        return _stem(file) in self.photos or has_photo_suffix(_stem(file))
+        bases = {*self.photos, *filter(has_photo_suffix, files)}
+        # Google's and darktable's companions of a photo are no caption files either.
+        owned = {file for file in files if file in bases or _stem(file) in bases}
+        self.sidecars = {file for file in owned if suffix_of(file) in _SIDECARS}
+        self.others = [file for file in files if file not in owned and "/." not in f"/{file}"]
 
     def caption_files(self) -> list[str]:
         """The files to read, from the root. There are none if the captions are in sidecars."""
@@ -45,6 +43,8 @@ class Folder:
             and not _OTHER.intersection(words(PurePosixPath(file).name))
             and not (_is_split_named(file) and listed_names(self.root / file, self.encoding))
         ]
+        if self.sidecars:
+            files = [file for file in files if not self._note_if_orphan(file)]
         telling = [file for file in files if _TELLING & set(words(PurePosixPath(file).name))]
         by_split = [file for file in files if _is_split_named(file)]
         chosen = shards or telling or by_split or ([] if self.sidecars else files)
@@ -68,6 +68,13 @@ class Folder:
             if file not in taken:
                 self.notes.add(self.root, "other files, not read for captions", file, fault=False)
         return chosen
+
+    def _note_if_orphan(self, file: str) -> bool:
+        """Among sidecars, a text that names no photos is the sidecar of a photo that is gone."""
+        if suffix_of(file) != ".txt" or MENTION.search(read_text(self.root / file, self.encoding)):
+            return False
+        self.notes.add(self.root, "text files with no photo of their name", file)
+        return True
 
     def read_sidecars(self) -> Listing:
         """`photo.txt` or `photo.jpg.txt` beside each photo, with a caption on each line."""

@@ -88,7 +88,11 @@ def open_image(file: BinaryIO, name: str) -> Image.Image:
     if kind is None:
         raise ValueError("not in a photo format that Limner reads")
     module = import_module("pi_heif.as_plugin" if kind == "Heif" else f"PIL.{kind}ImagePlugin")
-    return getattr(module, f"{kind}ImageFile")(file)
+    image = getattr(module, f"{kind}ImageFile")(file)
+    if kind == "Jpeg":
+        # In one piece: between Pillow's usual 64 KB blocks, a thread has to wait for the GIL.
+        image.decodermaxblock = min(file.seek(0, os.SEEK_END), 32 << 20)
+    return image
 
 
 def _open_raw(file: BinaryIO) -> Image.Image:

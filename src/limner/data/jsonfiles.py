@@ -3,11 +3,12 @@
 import json
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from itertools import chain
 from typing import Any
 
-from limner.data.columns import SAMPLE_ROWS, add_rows
+from limner.data.columns import add_rows, caption_rank, names_photos
 from limner.data.listing import Listing
+from limner.data.notes import excerpt
 
 Located = tuple[str, Any]
 
@@ -64,6 +65,8 @@ def _objects(listing: Listing, document: Any) -> tuple[str, Iterator[Located]]:
         raise listing.error("its JSON is neither a list nor an object")
     if isinstance(document.get("annotations"), list):
         return "COCO annotations", _numbered(_coco(listing, document), "annotation")
+    if any(map(names_photos, document)) and any(caption_rank(key) is not None for key in document):
+        return "JSON columns", _numbered(_by_column(listing, document))
     if isinstance(document.get("images"), list):
         return "Karpathy JSON", _numbered(document["images"], "image")
     for key in ("data", "captions", "items", "rows", "results", "records"):
@@ -72,8 +75,25 @@ def _objects(listing: Listing, document: Any) -> tuple[str, Iterator[Located]]:
     return "JSON mapping", _numbered(_keyed(key, value) for key, value in document.items())
 
 
+def _by_column(listing: Listing, document: dict[str, Any]) -> list[dict[str, Any]]:
+    """What pandas writes by default, `{"file_name": {"0": ...}, ...}`, or one row alone."""
+    if not all(isinstance(column, list | dict) for column in document.values()):
+        return [document]
+    if len({len(column) for column in document.values()}) > 1:
+        raise listing.error("its lists of photos and of captions differ in length")
+    rows: dict[str, dict[str, Any]] = {}
+    for key, column in document.items():
+        for row, cell in column.items() if isinstance(column, dict) else enumerate(column):
+            if isinstance(cell, dict):
+                raise listing.error(
+                    f"its {excerpt(key)} are objects, in no layout that Limner reads"
+                )
+            rows.setdefault(str(row), {})[key] = cell
+    return list(rows.values())
+
+
 def _keyed(key: str, value: Any) -> dict[str, Any]:
-    return {"name": key} | (value if isinstance(value, dict) else {"caption": value})
+    return {"image_id": key} | (value if isinstance(value, dict) else {"caption": value})
 
 
 def _coco(listing: Listing, document: dict[str, Any]) -> Iterator[Any]:
@@ -88,22 +108,19 @@ def _coco(listing: Listing, document: dict[str, Any]) -> Iterator[Any]:
         if isinstance(annotation, dict):
             key = str(annotation.get("image_id"))
             uncaptioned.pop(key, None)
-            annotation = annotation | by_id.get(key, {})
+            annotation.update(by_id.get(key, {}))
         yield annotation
     for key, image in uncaptioned.items():
         listing.note("photos with no caption", image.get("file_name", key))
 
 
 def _add_objects(listing: Listing, located: Iterator[Located]) -> None:
-    def objects() -> Iterator[Located]:
-        for where, item in located:
-            if isinstance(item, dict):
-                yield where, item
-            else:
-                listing.note("items left out because they are not JSON objects", where)
-
-    rest = objects()
-    sample = list(islice(rest, SAMPLE_ROWS))
-    keys = list(dict.fromkeys(key for _, item in sample for key in item))
-    rows = ((where, [item.get(key) for key in keys]) for where, item in chain(sample, rest))
-    add_rows(listing, keys, rows)
+    objects = []
+    for where, item in located:
+        if isinstance(item, dict):
+            objects.append((where, item))
+        else:
+            listing.note("items left out because they are not JSON objects", where)
+    # From every object, as a key such as "split" may be on the last ones only.
+    keys = list(dict.fromkeys(chain.from_iterable(item for _, item in objects)))
+    add_rows(listing, keys, ((where, list(map(item.get, keys))) for where, item in objects))

@@ -13,6 +13,8 @@ from limner.errors import LimnerError, UsageError
 MAX_CAPTION_CHARACTERS = 10_000
 HELD_OUT: dict[Split | None, int] = {None: 0, "train": 1, "validation": 2, "test": 3}
 
+# Terminal colour codes, and the control characters that are not white space.
+_CONTROL = re.compile(r"\x1b\[[0-9;]{0,20}m|[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f]")
 _HALF_CHARACTER = re.compile("[\ud800-\udfff]")
 
 
@@ -35,6 +37,7 @@ class Listing:
     layout: str = ""
     sentences: bool = False
     """Whether the file has bare sentences, each an entry whose id is its line or row."""
+    unknown_split: str | None = None
     entries: dict[Hashable, Entry] = field(default_factory=dict)
 
     def note(self, reason: str, example: object, *, fault: bool = True) -> int:
@@ -45,7 +48,9 @@ class Listing:
 
     def add_captions(self, entry: Entry, captions: Iterable[str], where: object) -> None:
         for caption in captions:
-            text = " ".join(caption.split())
+            text = " ".join(
+                (caption if caption.isprintable() else _CONTROL.sub("", caption)).split()
+            )
             if len(text) > MAX_CAPTION_CHARACTERS:
                 raise self.error(
                     f"the caption at {where} has {len(text):,} characters, over the limit of "

@@ -17,6 +17,7 @@ from limner.data.walk import walk_files
 
 # COCO's file names end in the image's id, padded to twelve digits.
 _NUMBER = re.compile(r"(?:^0*|_(?=\d{12}$)0*)(\d+)$")
+_LONGEST_PATH = 1024
 
 
 class PhotoFolder:
@@ -28,14 +29,15 @@ class PhotoFolder:
 
     @cached_property
     def _index(self) -> dict[str, list[str]]:
+        """Photos by every ending of their paths: `b.jpg`, `a/b.jpg`, `b`, `a/b`."""
         index = defaultdict(list)
         for relative, entry in walk_files(self.root, lambda error: None):
             if has_photo_suffix(entry.name):
-                name = _folded(entry.name)
-                stem = name.rpartition(".")[0]
-                number = _NUMBER.search(stem)
-                for key in {name, stem, number[1] if number else stem}:
-                    index[key].append(relative)
+                for ending in _endings(relative):
+                    index[ending].append(relative)
+                    index[stem := ending.rpartition(".")[0]].append(relative)
+                if (number := _NUMBER.search(stem)) and number[1] != stem:
+                    index[number[1]].append(relative)
         return index
 
     def find(self, name: str, namesakes: bool) -> list[str]:
@@ -44,17 +46,11 @@ class PhotoFolder:
         # os.path answers False, where pathlib raises, for a name that no file could have.
         if os.path.isfile(os.path.join(self.root, name)):  # noqa: PTH113, PTH118
             return [name]
-        parts = _folded(name).split("/")[::-1]
+        endings = _endings(name[-_LONGEST_PATH:])
         folder = name.rpartition("/")[0]
-        strict = namesakes or (folder and os.path.isdir(self.root / folder))  # noqa: PTH112
-        agreement = {
-            file: len(os.path.commonprefix([parts[1:], _folded(file).split("/")[-2::-1]]))  # noqa: RUF071
-            for file in self._index.get(parts[0], ())
-        }
-        best = max(agreement.values(), default=0)
-        if strict and folder and not best:
-            return []
-        return [file for file, count in agreement.items() if count == best]
+        if folder and (namesakes or os.path.isdir(self.root / folder)):  # noqa: PTH112
+            endings.pop()
+        return next(filter(None, map(self._index.get, endings)), [])
 
 
 def locate_photos(listing: Listing, folders: Sequence[PhotoFolder]) -> PhotoFolder | None:
@@ -97,6 +93,8 @@ def locate_photos(listing: Listing, folders: Sequence[PhotoFolder]) -> PhotoFold
     return folder
 
 
-def _folded(name: str) -> str:
-    """macOS stores accents decomposed, and neither it nor Windows minds case."""
-    return unicodedata.normalize("NFC", name).casefold()
+def _endings(path: str) -> list[str]:
+    """The longest first, and folded: macOS stores accents decomposed, neither it nor Windows minds
+    case, and pasted names have no-break spaces."""
+    parts = unicodedata.normalize("NFC", path).casefold().replace("\xa0", " ").split("/")
+    return ["/".join(parts[start:]) for start in range(len(parts))]

@@ -9,6 +9,8 @@ from limner.data.records import Split
 # A caption's number after its photo's name: `dog.jpg#0`, `dog.jpg#zhc#0`.
 TAG = r"(?:#[A-Za-z]{1,8})?#\d{1,9}"
 SUFFIX = "(?i:{})".format("|".join(re.escape(suffix) for suffix in sorted(PHOTO_SUFFIXES)))
+# The end of a photo's name, anywhere in a text.
+MENTION = re.compile(rf'(?=\.)(?<=\S){SUFFIX}(?=[#\s",;|]|$)')
 
 _TAGGED = re.compile(rf"{TAG}$")
 _PHOTO_NAME = re.compile(rf"{SUFFIX}(?:{TAG})?\s*$")

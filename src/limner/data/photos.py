@@ -18,6 +18,7 @@ from limner.errors import PhotoError, UsageError
 
 MAX_PIXELS = 250_000_000
 
+_DIGITS = 32
 _UPRIGHT = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
@@ -27,6 +28,7 @@ _UPRIGHT = {
     7: Image.Transpose.TRANSVERSE,
     8: Image.Transpose.ROTATE_90,
 }
+_TIFF_SIZE = ExifTags.Base.ImageWidth, ExifTags.Base.ImageLength
 # A caller's image may load lazily from its file, and may be in two batches at once.
 _loading = threading.Lock()
 
@@ -76,7 +78,7 @@ class Photo:
             return digest_of(repr(image.size).encode() + image.tobytes())
         try:
             with self.open() as file:
-                return digest_of(file.read())
+                return hashlib.file_digest(file, "sha256").hexdigest()[:_DIGITS]  # type: ignore[call-overload]
         except (OSError, ValueError) as error:
             raise PhotoError(self.name, _cause(error)) from error
 
@@ -95,7 +97,7 @@ Source: TypeAlias = str | os.PathLike[str] | bytes | Image.Image | Photo
 
 
 def digest_of(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()[:32]
+    return hashlib.sha256(content).hexdigest()[:_DIGITS]
 
 
 def open_photo(photo: Photo, at_least: int | None = None) -> Image.Image:
@@ -130,12 +132,19 @@ def _decode(name: str, image: Image.Image, at_least: int | None) -> Image.Image:
         raise PhotoError(name, "it has no pixels")
     if at_least:
         image.draft(None, (at_least, at_least))
+    if image.format == "TIFF" and getattr(image, "tile", None):
+        # Pillow applies its own, lower limit only when it has to allocate the pixels itself.
+        stored = tuple(image.getexif()[tag] for tag in _TIFF_SIZE)
+        image.im = Image.new(image.mode, stored, None).im
     image.load()
     turn = None
     with suppress(Exception):  # Damaged metadata does not spoil good pixels.
         turn = _UPRIGHT.get(image.getexif().get(ExifTags.Base.Orientation, 1))
     image = _to_rgb(image)
-    return image if turn is None else image.transpose(turn)
+    if turn is not None:
+        image = image.transpose(turn)
+        image.info = {}  # Or it would be turned again if it came back as a photo.
+    return image
 
 
 def _to_rgb(image: Image.Image) -> Image.Image:

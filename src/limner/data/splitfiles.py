@@ -8,6 +8,7 @@ from limner.data.formats import has_photo_suffix, is_litter
 from limner.data.listing import Listing, read_text
 from limner.data.names import is_photo_name, split_in_path
 from limner.data.records import Split
+from limner.errors import LimnerError, UsageError
 
 _BARE_ID = re.compile(r"[\w/.-]+", re.ASCII)
 
@@ -16,8 +17,13 @@ def listed_names(path: Path, encoding: str | None) -> list[str]:
     """The names in a file that lists one on each line. Any other file gives none."""
     if path.suffix.lower() not in (".txt", ".lst", ".csv"):
         return []
-    lines = [line.strip(' \t",;') for line in read_text(path, encoding).split("\n")]
-    lines = [line for line in lines if line]
+    try:
+        text = read_text(path, encoding)
+    except UsageError:
+        raise
+    except LimnerError as error:  # Passing over it could put test photos into training.
+        raise LimnerError(f"{error}. (It is read because its name suggests a split.)") from error
+    lines = list(filter(None, (line.strip(' \t",;') for line in text.split("\n"))))
     names = [
         line
         for line in lines
@@ -50,7 +56,7 @@ def apply_split_files(listing: Listing, lists: dict[Split, list[str]]) -> bool:
     for split, names in lists.items():
         for name in dict.fromkeys(map(_key, names)):
             base = name.rpartition("/")[2]
-            for entry in exact.get(name) or loose.get(name) or exact.get(base, ()):
+            for entry in exact.get(name) or loose.get(name) or exact.get(base) or ():
                 listing.assign(entry, split)
                 named = True
     return named

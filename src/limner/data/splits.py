@@ -101,7 +101,7 @@ def _labelled(dataset: Dataset, notes: Notes, among_others: bool) -> list[Record
             notes.add(
                 dataset.path, f"datasets held out as {default} by name", path.name, fault=False
             )
-    if "train" not in found:
+    if "train" not in found:  # Only the held-out photos are listed.
         default = default or "train"
     records = []
     for record in dataset.records:

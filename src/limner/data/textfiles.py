@@ -12,12 +12,11 @@ from itertools import islice
 
 from limner.data.columns import SAMPLE_ROWS, Row, add_rows, caption_rank, names_photos
 from limner.data.listing import Entry, Listing
-from limner.data.names import SUFFIX, TAG, is_photo_name
+from limner.data.names import MENTION, SUFFIX, TAG, is_photo_name
 from limner.data.notes import excerpt
 
 _DELIMITERS = "\t|;,"
 _TITLE_LINES = 30
-_MENTION = re.compile(rf"{SUFFIX}(?<=\S\S\S\S)(?=[#\s\",;|]|$)")
 _ID = r"[A-Za-z_/-]{0,80}[0-9][\w/-]{0,80}"
 _TOKEN_LINE = re.compile(rf"(.{{1,255}}?(?:{SUFFIX}(?:{TAG})?|{TAG}))\s+(.*)")
 _ID_LINE = re.compile(rf'"?(?:\S{{1,255}}{TAG}|{_ID}|[^\t]{{1,255}}(?=\t))"?( *[\t|;,]| )')
@@ -39,14 +38,17 @@ def read_lines(listing: Listing, text: str) -> None:
     if shape := _find_shape(listing, lines, head):
         _read_table(listing, lines, shape)
         return
-    if mention := _MENTION.search(text):
+    if mention := MENTION.search(text):
         number = text.count("\n", 0, mention.start())
         raise listing.error(
             f"it reads as bare sentences, but line {number + 1} has a photo's name: "
             f"{excerpt(lines[number])}. Give every line a photo, or none"
         )
     if head and listing.path.suffix.lower() in (".csv", ".tsv"):
-        raise listing.error("no photo names and no header, such as file_name,caption, were found")
+        raise listing.error(
+            "it has no photo names and no header such as file_name,caption. "
+            "If it holds bare sentences, give it the header caption"
+        )
     listing.layout, listing.sentences = "sentences", True
     for number, line in enumerate(lines, 1):
         if line.strip():
@@ -71,7 +73,7 @@ def _find_shape(listing: Listing, lines: list[str], head: list[int]) -> _Shape |
                 return _Shape(delimiter, at, header=True)
 
     # Headers of other names, or none: the first photo's name shows where the rows begin.
-    first = next((at for at in top if _MENTION.search(lines[at])), None)
+    first = next((at for at in top if MENTION.search(lines[at])), None)
     if first is not None:
         widths = {
             delimiter: min(map(len, names))
@@ -79,14 +81,14 @@ def _find_shape(listing: Listing, lines: list[str], head: list[int]) -> _Shape |
             if len(found := cells(first, delimiter)) > 1
             and (names := list(filter(is_photo_name, found)))
         }
-        if widths or sum(bool(_MENTION.search(lines[at])) for at in head) * 2 >= len(head):
+        if widths or sum(bool(MENTION.search(lines[at])) for at in head) * 2 >= len(head):
             delimiter = min(widths, key=widths.__getitem__, default="\t")
             above = [at for at in top if at < first and cells(at, delimiter)]
             if above and len(cells(above[-1], delimiter)) > 1:
                 return _Shape(delimiter, above[-1], header=True)
             return _Shape(delimiter, first, header=False)
 
-    ids = {at: match[1][-1] for at in head if (match := _ID_LINE.match(lines[at]))}
+    ids = {at: match[1][-1] for at in head if (match := _ID_LINE.match(lines[at].strip()))}
     if len(ids) > 1 and len(ids) >= 0.9 * (len(head) - 1):
         delimiter = ids[max(ids)].replace(" ", "\t")
         found = cells(head[0], delimiter)
@@ -96,9 +98,14 @@ def _find_shape(listing: Listing, lines: list[str], head: list[int]) -> _Shape |
     # Sentences in a table, with no column for photos.
     for delimiter in sorted(_DELIMITERS, key=lambda d: -len(cells(head[0], d))) if head else ():
         found = cells(head[0], delimiter)
-        if any(_is_bare_caption(cell) or cell == listing.caption_column for cell in found):
+        named = any(_is_bare_caption(cell) or cell == listing.caption_column for cell in found)
+        if named and all(len(cell.split()) <= 2 for cell in found):
             return _Shape(delimiter if len(found) > 1 else ",", head[0], header=True)
     return None
+
+
+def _is_key(cell: str) -> bool:
+    return is_photo_name(cell) or re.fullmatch(_ID, cell.strip()) is not None
 
 
 def _is_bare_caption(cell: str) -> bool:
@@ -163,7 +170,7 @@ def _continued(lines: list[str], at: int) -> Iterator[str]:
     yield lines[at].rstrip() + "\n"
     for following in range(at + 1, min(at + 100, len(lines))):
         line = lines[following]
-        if _MENTION.search(line.partition('"')[0]):
+        if MENTION.search(line.partition('"')[0]):
             return
         yield line.rstrip() + "\n"
 
@@ -177,12 +184,16 @@ def _fitted(
     named = [header for header in headers if header]
     captions = [header for header in named if caption_rank(header) is not None]
     rejoin = (len(named) <= 2 and not names_photos(headers[-1])) or captions == headers[-1:]
+    keyed = caption_rank(headers[0]) is None
     for where, cells in rows:
         if cells[0].strip() == headers[0] and [cell.strip() for cell in cells] == headers:
             listing.note("repeated headers", where, fault=False)
+        elif len(cells) == 1 < width and keyed and not _is_key(cells[0]):
+            listing.note("lines left out because they are not rows", f"{where}: {cells[0]}")
         elif len(cells) <= width:
             yield where, cells + [""] * (width - len(cells))
         elif rejoin and not is_photo_name(cells[-1]):
+            listing.note(f"captions with an unquoted {delimiter!r}, read whole", where, fault=False)
             yield where, [*cells[: width - 1], delimiter.join(cells[width - 1 :])]
         else:
             reason = "rows left out for having more cells than the header (quote their captions)"
