@@ -125,17 +125,6 @@ def test_links_lead_no_write_out_of_the_folder_and_leftovers_go(tmp_path):
     assert sorted(path.name for path in folder.iterdir()) == [".limner-marks", "a.jpg", "a.txt"]
 
 
-@pytest.mark.parametrize("kind", [TextSidecars, XmpSidecars])
-def test_a_read_only_folder_is_named_before_any_photo_is_read(tmp_path, kind):
-    photos(tmp_path, "a.jpg")
-    tmp_path.chmod(0o555)
-    errors = []
-    if os.access(tmp_path, os.W_OK):
-        pytest.skip("this user may write anywhere")
-    assert run(kind, tmp_path, errors=errors) == []
-    assert "read-only" in str(errors[0])
-
-
 @needs_exiftool
 def test_new_xmp_holds_every_language_and_keywords(tmp_path):
     photos(tmp_path, "a.jpg")

@@ -1,12 +1,11 @@
 """The bookkeeping of a run: which photos need a caption, where each goes, and how far it is."""
 
+import re
 import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Protocol
-
-import regex
 
 from limner.data.photos import Photo
 from limner.errors import PhotoError
@@ -14,7 +13,7 @@ from limner.inference.results import Caption
 from limner.progress import log, progress_bar
 
 _COUNT_AFTER_SECONDS = 1.0
-_BREAKS = regex.compile(r"[\s\p{Cc}\p{Cs}\ufffe\uffff]+")
+_BREAKS = re.compile(r"[\s\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]+")
 
 
 class Destination(Protocol):
@@ -69,7 +68,7 @@ class Delivery:
         self.destinations, self._echo = destinations, echo
         self._min_confidence, self._on_error = min_confidence, on_error
         self._bar = progress_bar("Captioning", leave=False, smoothing=0.05)
-        self._live = sys.stderr.isatty()
+        self._hidden = False
         self._total = 0
         self._counter = threading.Timer(_COUNT_AFTER_SECONDS, self._count, [everything])
         self._counter.daemon = True
@@ -145,10 +144,14 @@ class Delivery:
     def _advance(self, photos: int) -> None:
         if self._total:  # Kept photos take no time, so they have no part in the time left.
             self._bar.total = max(self._total - self.summary.kept, self._bar.n + photos)
-        self._bar.update(photos)
+        if not self._bar.update(photos) and self._hidden:
+            self._bar.refresh()
+        self._hidden = False
 
     def _make_room(self) -> None:
-        if self._live:
+        """Take the bar off the terminal for a line of output. `_advance` puts it back."""
+        if sys.stderr.isatty() and self._bar.last_print_t > self._bar.start_t:
+            self._hidden = True
             self._bar.clear()
 
 

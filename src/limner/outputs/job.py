@@ -52,8 +52,9 @@ class CaptionJob:
     """Is given each photo that fails, which is otherwise logged. The run goes on."""
 
     def __post_init__(self) -> None:
-        single = isinstance(self.inputs, str | os.PathLike)
-        self.paths = [os.fspath(path) for path in ([self.inputs] if single else self.inputs)]  # type: ignore[arg-type, union-attr]
+        if isinstance(self.inputs, str | os.PathLike):
+            self.inputs = [self.inputs]
+        self.inputs = self.paths = [os.fspath(path) for path in self.inputs]
         if self.output and os.fspath(self.output) == "-":
             self.output = None
         choices = {"format": TABLES, "sidecar": ("txt", "xmp"), "overwrite": ("ours", "all")}
@@ -87,8 +88,10 @@ class CaptionJob:
         given = self.model if isinstance(self.model, list | tuple) else [self.model]
         models: list[StrPath | Captioner] = []
         for model in given:
-            listed = isinstance(model, str) and not os.path.exists(model)  # noqa: PTH110
-            models += [name.strip() for name in model.split(",")] if listed else [model]  # type: ignore[list-item, union-attr]
+            if isinstance(model, str) and "," in model and not Path(model).exists():
+                models += [name.strip() for name in model.split(",")]
+            else:
+                models.append(model)
         if not models or "" in models:
             raise UsageError("--model needs a name, such as en or en,bn")
         return list(dict.fromkeys(models))

@@ -65,6 +65,8 @@ class Ledger:
             with self.path.open("ab") as file:
                 # The break comes first, so that a line cut short does not spoil the next.
                 file.write(b"\n" + b" ".join(new))
+        except PermissionError:  # It is another user's. Unmarked captions count as a person's.
+            return
         except OSError as error:
             raise OSError(error.errno, error.strerror, str(self.path)) from error
         if self._marks is not None:

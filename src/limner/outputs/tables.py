@@ -12,8 +12,6 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Any, ClassVar, Literal
 
-import regex
-
 from limner.errors import LimnerError
 from limner.inference.results import Caption
 
@@ -61,9 +59,10 @@ class Text(Table):
     """A name, a tab and a caption. Runners-up follow on lines of their own."""
 
     name, suffixes = "text", (".txt",)
+    _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 
     def spell(self, name: str) -> str:
-        return regex.sub(r"[\p{Cc}\p{Cs}\p{Zl}\p{Zp}]", lambda found: ascii(found[0])[1:-1], name)
+        return self._UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], name)
 
     def records(self, name: str, caption: Caption) -> list[str]:
         texts = [caption.text, *(other.text for other in caption.alternatives)]
@@ -71,8 +70,11 @@ class Text(Table):
 
     def parse(self, record: str) -> Row:
         name, text = record.split("\t", 1)
-        if not regex.search(r"[\n\p{Sentence_Terminal}]\Z", text):
-            raise ValueError("the caption breaks off")
+        if not text.endswith("\n"):
+            import regex  # Rarely needed, and slow to import.
+
+            if not regex.search(r"\p{Sentence_Terminal}\Z", text):
+                raise ValueError("the caption breaks off")
         return Row(name, text.strip())
 
 

@@ -4,6 +4,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TypeAlias
 
 from lxml import etree
 
@@ -26,7 +27,7 @@ _DEFAULT = "x-default"
 _EMPTY = f"""<x:xmpmeta xmlns:x="adobe:ns:meta/" x:xmptk="Limner">
 <rdf:RDF xmlns:rdf="{_NAMESPACES["rdf"]}"/></x:xmpmeta>""".encode()
 
-Element = etree._Element
+Element: TypeAlias = etree._Element
 
 
 class Xmp:
@@ -40,7 +41,7 @@ class Xmp:
             self._tree = etree.fromstring(_EMPTY if self._new else content, parser).getroottree()
         except etree.XMLSyntaxError as error:
             raise ValueError(f"it is not well-formed XML ({error.msg})") from error
-        self._rdf = next(self._tree.iter(_tag("rdf:RDF")), None)
+        self._rdf: Element = next(self._tree.iter(_tag("rdf:RDF")), None)
         if self._rdf is None or self._tree.docinfo.doctype:
             raise ValueError("it is not XMP")
         self._marks = set((self._property(_MARKS).text or "").split())
