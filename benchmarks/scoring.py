@@ -10,6 +10,7 @@ The reference scorer (it needs Java and the coco extra) runs on the first size o
 
 import argparse
 import json
+import os
 import random
 import subprocess
 import sys
@@ -67,12 +68,15 @@ def write_files(folder: Path, captions: list[list[str]], count: int) -> list[str
     return [str(folder / name) for name in files]
 
 
-def timed(arguments: list[str], repeats: int) -> tuple[float, dict[str, float]]:
+def timed(arguments: list[str], repeats: int, folder: str) -> tuple[float, dict[str, float]]:
     """The fastest of several runs, and the scores that the command printed."""
+    # An installed package has its bytecode. Where it is not kept, the first run makes it here.
+    environment = os.environ | {"PYTHONPYCACHEPREFIX": folder, "PYTHONDONTWRITEBYTECODE": ""}
+    command = [sys.executable, *arguments]
     seconds = []
     for _ in range(repeats):
         start = time.perf_counter()
-        done = subprocess.run([sys.executable, *arguments], capture_output=True, check=True)
+        done = subprocess.run(command, env=environment, capture_output=True, check=True)
         seconds.append(time.perf_counter() - start)
     return min(seconds), json.loads(done.stdout)
 
@@ -88,11 +92,13 @@ def main() -> None:
     for count in options.images:
         with tempfile.TemporaryDirectory() as folder:
             files = write_files(Path(folder), captions, count)
-            seconds, ours = timed(["-m", "limner", "score", *files, "--json"], options.repeats)
+            seconds, ours = timed(
+                ["-m", "limner", "score", *files, "--json"], options.repeats, folder
+            )
             each = 1e6 * seconds / count
             print(f"limner score   {count:7,} images {seconds:6.2f} s  {each:4.0f} µs an image")
             if count == options.images[0]:
-                slower, theirs = timed(["-c", REFERENCE, *files], options.repeats)
+                slower, theirs = timed(["-c", REFERENCE, *files], options.repeats, folder)
                 gap = max(abs(ours[name] - value) for name, value in theirs.items())
                 print(
                     f"pycocoevalcap  {count:7,} images {slower:6.2f} s  "

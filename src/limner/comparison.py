@@ -83,6 +83,9 @@ def compare(
             entrant.captions = read_predictions(entrant.source, entries, caption_column, encoding)
     for entrant in models:
         _evaluate(entrant, references, entries, split=split or "test", beam_size=beam_size, **data)
+    langs = {entrant.config["lang"] for entrant in models if entrant.config}
+    if lang is None and len(langs) == 1:
+        [lang] = langs
 
     shared = _shared(entrants, wanted)
     kept = [entries[image] for image in shared]

@@ -1,5 +1,6 @@
 """`limner score`: a file of predictions against references."""
 
+import gc
 import json
 from pathlib import Path
 from typing import Annotated
@@ -34,13 +35,18 @@ def score(
     import limner
     from limner.metrics.scores import format_scores
 
-    scores = limner.score(
-        predictions,
-        references,
-        lang=lang,
-        extra=["spice"] * spice + ["meteor"] * meteor,
-        time_limit=time_limit,
-        caption_column=caption_column,
-        encoding=encoding,
-    )
+    # Scoring makes many small lists and no cycles, so the collector would only rescan them.
+    gc.disable()
+    try:
+        scores = limner.score(
+            predictions,
+            references,
+            lang=lang,
+            extra=["spice"] * spice + ["meteor"] * meteor,
+            time_limit=time_limit,
+            caption_column=caption_column,
+            encoding=encoding,
+        )
+    finally:
+        gc.enable()
     print(json.dumps(scores.as_json(), indent=2) if as_json else format_scores(scores))

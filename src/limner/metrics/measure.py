@@ -52,11 +52,9 @@ def intervals(measures: Sequence[Measure]) -> list[tuple[float, float]]:
         return np.bincount(random.integers(images, size=images), minlength=images)
 
     drawn = _random_sums([measure.statistics for measure in measures], RESAMPLES, resample)
-    bounds = [
-        np.percentile(measure.formula(sums), [2.5, 97.5])
-        for measure, sums in zip(measures, drawn, strict=True)
-    ]
-    return [(float(low), float(high)) for low, high in bounds]
+    ranked = [np.sort(measure.formula(sums)) for measure, sums in zip(measures, drawn, strict=True)]
+    tail = RESAMPLES // 40
+    return [(float(scores[tail]), float(scores[-1 - tail])) for scores in ranked]
 
 
 def p_values(pairs: Sequence[tuple[Measure, Measure]]) -> list[float]:

@@ -40,7 +40,8 @@ def _any_of(words: str) -> str:
 
 # The two rules that look past a space. An initial loses its stop at the end of a sentence.
 _LAST_INITIAL = re.compile(
-    rf"\.(?<=(?<![\w.'’-])[A-Za-z]\.)(?=\s*$|\s+{_any_of(_SENTENCE_STARTS)}(?:\s|$))"
+    r"\.(?<=\b(?<!\b[A-Za-z]\.)[A-Za-z]\.)"
+    rf"(?=\s*$|\s+{_any_of(_SENTENCE_STARTS)}(?:\s|$))"
 )
 _NUMBERED = re.compile(rf"(?i)\b({_any_of(_BEFORE_NUMBER)}\.)\s(?=\d)")
 _STOP_AND_NUMBER = re.compile(r"\.\s\d")

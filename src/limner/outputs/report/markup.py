@@ -30,11 +30,11 @@ def markdown(comparison: Comparison) -> str:
             cells = [name.ljust(widths[0]), *map(str.rjust, figures, widths[1:])]
             lines.append(f"| {' | '.join(cells)} |")
         lines += ["", _markdown(table.note), ""]
-    return "\n".join([*lines, f"    {' '.join(comparison.signature.split())}", ""])
+    return "\n".join([*lines, f"    {_one_line(comparison.signature)}", ""])
 
 
 def latex(comparison: Comparison) -> str:
-    lines = [r"% Needs \usepackage{booktabs,graphicx}", f"% {_latex(comparison.signature)}"]
+    lines = [r"% Needs \usepackage{booktabs,graphicx}", f"% {_one_line(comparison.signature)}"]
     for table in tables(comparison):
         lines += [
             r"\begin{table*}",
@@ -54,8 +54,12 @@ def latex(comparison: Comparison) -> str:
     return "\n".join(lines)
 
 
+def _one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
 def _markdown(text: str) -> str:
-    return _MARKDOWN.sub(r"\\\g<0>", " ".join(text.split()))
+    return _MARKDOWN.sub(r"\\\g<0>", _one_line(text))
 
 
 def _markdown_cell(cell: Cell) -> str:
@@ -64,7 +68,7 @@ def _markdown_cell(cell: Cell) -> str:
 
 
 def _latex(text: str) -> str:
-    return " ".join(text.split()).translate(_LATEX)
+    return _one_line(text).translate(_LATEX)
 
 
 def _wrapped(command: str, text: str) -> str:

@@ -36,7 +36,7 @@ def _scores(comparison: Comparison) -> Table:
     header = ["System", *(TITLES.get(metric, metric) for metric in metrics)]
     rows = [[Cell(s.name), *(_score(s, metric, comparison) for metric in metrics)] for s in systems]
     count = len(comparison.images)
-    notes = [f"Scores ×100 on {count:,} image{'s' * (count != 1)}."]
+    notes = [f"On {count:,} image{'s' * (count != 1)}, ×100."]
     if count > 1:
         notes.append("Brackets hold 95% bootstrap intervals over the images.")
     if len(systems) > 1:
