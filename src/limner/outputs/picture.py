@@ -56,7 +56,10 @@ def draw_explanation(explanation: Explanation, font: Path | None = None) -> Imag
     facts.append(note(f"Confidence {caption.confidence:.0%}"))
     if caption.words:
         copied = {_bare(word.text) for word in words if word.copied}
-        chips = [_chip(word, _bare(word) in copied, side, lettering) for word in caption.words]
+        chips = [
+            _chip(word, set(_bare(word).split()) <= copied, side, lettering)
+            for word in caption.words
+        ]
         facts.append(Image.new("RGB", (1, GAP), PAPER))
         facts.append(note("Words seen, the surest first. Green ones were copied into the caption."))
         facts.append(_flow(chips, side, backwards, gap=8))

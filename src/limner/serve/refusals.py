@@ -24,13 +24,10 @@ class Refusal(BaseModel):
 
 
 RESPONSES: dict[int | str, dict] = {
-    status: {"model": Refusal, "description": description}
-    for status, description in {
-        413: "The body or the photo is past its limit",
-        415: "The bytes are not a readable photo",
-        503: "The queue is full: try again",
-        "4XX": "A wrong request (400), key (401), origin (403) or model (404)",
-    }.items()
+    413: {"model": Refusal, "description": "The body or the photo is past its limit"},
+    415: {"model": Refusal, "description": "The bytes are not a readable photo"},
+    503: {"model": Refusal, "description": "The queue is full: try again"},
+    "4XX": {"model": Refusal, "description": "A wrong request, key, origin or model"},
 }
 
 

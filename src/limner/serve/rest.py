@@ -19,7 +19,7 @@ PREVIEW_SIZE = 960
 Model = Annotated[str | None, Query(description="A name from /api/models. Default: the first")]
 BeamSize = Annotated[int, Query(ge=1, le=MAX_BEAM_SIZE, description="1 is greedy search")]
 Top = Annotated[int, Query(ge=1, le=MAX_BEAM_SIZE, description="Captions, alternatives included")]
-Prefix = Annotated[str, Query(max_length=200, description="Words that the caption starts with")]
+Prefix = Annotated[str, Query(max_length=200, description="Text to put before the caption")]
 Preview = Annotated[bool, Query(description="Add a small upright JPEG that any browser can show")]
 _PHOTO_BODY = {
     "requestBody": {
