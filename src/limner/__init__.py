@@ -11,14 +11,24 @@ if TYPE_CHECKING:
     from limner.data.report import check as check
     from limner.errors import LimnerError as LimnerError
     from limner.errors import PhotoError as PhotoError
+    from limner.evaluation import evaluate as evaluate
+    from limner.inference.captioner import Captioner as Captioner
+    from limner.inference.captioner import caption_together as caption_together
+    from limner.inference.captioner import load as load
     from limner.inference.results import Caption as Caption
     from limner.metrics.scores import Scores as Scores
     from limner.outputs.job import CaptionJob as CaptionJob
     from limner.scoring import score as score
+    from limner.training.run import train as train
 
 __version__ = "0.1.0"
 
 _HOMES = {
+    "Captioner": "limner.inference.captioner",
+    "caption_together": "limner.inference.captioner",
+    "evaluate": "limner.evaluation",
+    "load": "limner.inference.captioner",
+    "train": "limner.training.run",
     "check": "limner.data.report",
     "Caption": "limner.inference.results",
     "CaptionJob": "limner.outputs.job",

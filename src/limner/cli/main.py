@@ -7,7 +7,7 @@ import sys
 
 import typer
 
-from limner.cli import caption, check, compare, explain, score, serve
+from limner.cli import caption, check, compare, evaluate, explain, score, serve, train
 from limner.errors import LimnerError, UsageError
 
 app = typer.Typer(
@@ -25,6 +25,8 @@ def options() -> None:
 
 
 app.command()(caption.caption)
+app.command()(train.train)
+app.command()(evaluate.evaluate)
 app.command()(score.score)
 app.command()(compare.compare)
 app.command()(explain.explain)

@@ -1,24 +1,30 @@
 """What identifies a frozen encoder. Equal settings give equal features."""
 
-from dataclasses import dataclass
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
 
 SIGLIP = "google/siglip2-base-patch16-224"
 SIGLIP_REVISION = "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2"
 
+Count = Annotated[int, Meta(ge=1)]
 
-@dataclass(frozen=True)
-class Backbone:
+
+class Section(Struct, frozen=True, forbid_unknown_fields=True):
+    """A table of settings, checked when it is read from JSON or TOML."""
+
+
+class Backbone(Section, frozen=True):
     """The encoder of the grid: a SigLIP model, or any timm model."""
 
     id: str = SIGLIP
     """A hub id or a folder."""
     revision: str | None = SIGLIP_REVISION
-    family: str = "siglip"
-    """`siglip` or `timm`."""
-    size: int = 224
+    family: Literal["siglip", "timm"] = "siglip"
+    size: Annotated[int, Meta(ge=16, le=2048)] = 224
     """The photo is squashed to a square of this side."""
-    resample: str = "bilinear"
-    mean: tuple[float, ...] = (0.5, 0.5, 0.5)
-    std: tuple[float, ...] = (0.5, 0.5, 0.5)
-    merge: tuple[tuple[int, ...], ...] = ((1, 160), (3, 120), (5, 96), (8, 64))
+    resample: Literal["bilinear", "bicubic"] = "bilinear"
+    mean: tuple[float, float, float] = (0.5, 0.5, 0.5)
+    std: tuple[float, float, float] = (0.5, 0.5, 0.5)
+    merge: tuple[tuple[int, Count], ...] = ((1, 160), (3, 120), (5, 96), (8, 64))
     """SigLIP only: (layer, tokens) pairs. That layer, counted from 0, merges down to that many."""

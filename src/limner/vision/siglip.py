@@ -4,6 +4,7 @@ Everything works with or without a batch axis: the tuned CPU engine exports a si
 """
 
 import json
+from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import TypeVar
 
@@ -43,10 +44,6 @@ class Shape:
     def norm(self) -> nn.LayerNorm:
         return nn.LayerNorm(self.hidden_size, self.layer_norm_eps)
 
-    def layers(self) -> nn.ModuleDict:
-        layers = nn.ModuleList(Layer(self) for _ in range(self.num_hidden_layers))
-        return nn.ModuleDict({"layers": layers})
-
 
 class Mlp(nn.Module):
     def __init__(self, shape: Shape) -> None:
@@ -79,6 +76,38 @@ class Layer(nn.Module):
 
     def feed(self, x: Tensor) -> Tensor:
         return x + self.mlp(self.layer_norm2(x))
+
+
+class Layers(nn.Module):
+    def __init__(self, shape: Shape) -> None:
+        super().__init__()
+        self.layers = nn.ModuleList(Layer(shape) for _ in range(shape.num_hidden_layers))
+
+    def forward(
+        self, x: Tensor, merge: Mapping[int, int], power: float, favour: Tensor | None = None
+    ) -> tuple[Tensor, Tensor, Tensor | None]:
+        """x [..., n, width] through every layer, merged to `merge[layer]` tokens on the way.
+
+        A merged token counts in attention as its size to the `power`. Tokens with a large
+        `favour` [n] stay as they are. Also returns where each token ended [..., n], and the
+        attention bias of the last ones.
+        """
+        homes = torch.arange(x.shape[-2], device=x.device).expand(x.shape[:-1])
+        sizes, bias = torch.ones_like(x[..., :1]), None
+        for index, layer in enumerate(self.layers):
+            assert isinstance(layer, Layer)
+            x, keys, weights = layer.attend(x, bias)
+            if merge.get(index, x.shape[-2]) < x.shape[-2]:
+                with torch.autocast(x.device.type, enabled=False):
+                    drawn = weights.flatten(-3, -2).float().mean(-2)
+                    if favour is not None:
+                        drawn = drawn.scatter_add(-1, homes, favour.expand(homes.shape))
+                    members = merging.assign(keys, drawn, merge[index])
+                    x, sizes = merging.pool(members, x, drawn), members @ sizes
+                homes = members.argmax(-2).gather(-1, homes)
+                bias = sizes.squeeze(-1).log() * power
+            x = layer.feed(x)
+        return x, homes, bias
 
 
 class PoolingHead(nn.Module):
@@ -119,29 +148,15 @@ class VisionTower(nn.Module):
         self.embeddings = nn.ModuleDict(
             {"patch_embedding": patches, "position_embedding": positions}
         )
-        self.encoder = shape.layers()
+        self.encoder = Layers(shape)
         self.post_layernorm = shape.norm()
         self.head = PoolingHead(shape)
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """uint8 [..., size, size, 3] to the pooled unit vector [..., width], the grid
         [..., tokens, width], and the token that each patch ended in [..., rows, columns]."""
-        x = self._embed(pixels)
         side = self.backbone.size // self.patch
-        cells = torch.arange(side * side, device=x.device).expand(x.shape[:-1])
-        sizes, bias = torch.ones_like(x[..., :1]), None
-        counts = {layer: count for layer, count in self.backbone.merge}  # noqa: C416
-        for index, layer in enumerate(self.encoder["layers"].children()):
-            assert isinstance(layer, Layer)
-            x, keys, weights = layer.attend(x, bias)
-            if counts.get(index, x.shape[-2]) < x.shape[-2]:
-                with torch.autocast(x.device.type, enabled=False):
-                    drawn = weights.flatten(-3, -2).float().mean(-2)
-                    members = merging.assign(keys, drawn, counts[index])
-                    x, sizes = merging.pool(members, x, drawn), members @ sizes
-                cells = members.argmax(-2).gather(-1, cells)
-                bias = sizes.squeeze(-1).log() * _SIZE_POWER
-            x = layer.feed(x)
+        x, cells, bias = self.encoder(self._embed(pixels), dict(self.backbone.merge), _SIZE_POWER)
         x = self.post_layernorm(x)
         pooled = F.normalize(self.head(x, bias).float(), dim=-1)
         return pooled, x, cells.unflatten(-1, (side, side))
@@ -176,20 +191,18 @@ class TextTower(nn.Module):
         self.length = shape.max_position_embeddings
         positions = nn.Embedding(self.length, shape.hidden_size)
         self.embeddings = nn.ModuleDict({"position_embedding": positions})
-        self.encoder = shape.layers()
+        self.encoder = Layers(shape)
         self.final_layer_norm = shape.norm()
         self.head = nn.Linear(shape.hidden_size, shape.hidden_size)
 
-    def forward(self, tokens: Tensor, positions: Tensor, counts: Tensor) -> Tensor:
-        """Embedded tokens [batch, n, width] to unit vectors [batch, width].
-
-        The token at each of `positions` [n] stands for `counts` [n] tokens in attention.
-        """
-        x = tokens + self.embeddings["position_embedding"](positions)
-        for layer in self.encoder["layers"].children():
-            assert isinstance(layer, Layer)
-            x = layer.feed(layer.attend(x, counts.log())[0])
-        return F.normalize(self.head(self.final_layer_norm(x[:, -1])).float(), dim=-1)
+    def forward(self, tokens: Tensor, merge: Mapping[int, int]) -> Tensor:
+        """Embedded tokens [batch, length, width] to unit vectors [batch, width]."""
+        x = tokens + self.embeddings["position_embedding"].weight
+        # The output is read from the last position.
+        last = (torch.arange(self.length, device=x.device) == self.length - 1) * 100.0
+        x, homes, _ = self.encoder(x, merge, 1.0, last)
+        x = self.final_layer_norm(x[torch.arange(len(x)), homes[:, -1]])
+        return F.normalize(self.head(x).float(), dim=-1)
 
 
 Tower = TypeVar("Tower", VisionTower, TextTower)

@@ -2,10 +2,10 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
+from msgspec import to_builtins
 
 from limner.progress import log
 from limner.runtime.devices import cores
@@ -28,7 +28,7 @@ class TunedEncoder:
         """`graph` is the tower without weights. The first use fills it and caches the result."""
         bits = exact_weight_bits()
         weights = weights_identity(backbone.id, backbone.revision)
-        self.identity = [asdict(backbone), weights, f"int{bits}"]
+        self.identity = [to_builtins(backbone), weights, f"int{bits}"]
         self.size, self.resample = backbone.size, backbone.resample
         self.workers = threads or cores()
 
@@ -67,5 +67,5 @@ def tower_graph(backbone: Backbone) -> bytes:
         path.write_bytes(export.export_graph(tower, {"pixels": pixels}, OUTPUTS))
 
     source = [Path(str(module.__file__)).read_text("utf-8") for module in (export, merging, siglip)]
-    key = (asdict(backbone), weights_identity(backbone.id, backbone.revision), source)
+    key = (to_builtins(backbone), weights_identity(backbone.id, backbone.revision), source)
     return made_once(cache_path("graphs", *key).with_suffix(".onnx"), write).read_bytes()

@@ -1,0 +1,39 @@
+"""The network on the tuned CPU path. It needs no PyTorch."""
+
+import numpy as np
+
+from limner.inference.engine import Arrays, Start, Step
+from limner.model.folder import Model
+from limner.runtime.graphs import fill, flatten, group_of, parse_graph
+from limner.runtime.session import open_session
+from limner.vision.encoder import Features
+
+
+class _Graph:
+    def __init__(self, model: Model, name: str) -> None:
+        graph = parse_graph(model.graphs[name])
+        fill(graph, model.weights)
+        self._inputs = [value.name for value in graph.graph.input]
+        self._outputs = [value.name for value in graph.graph.output]
+        self._session = open_session(graph.SerializeToString())
+
+    def __call__(self, arrays: Arrays) -> Arrays:
+        results = self._session.run(self._outputs, {name: arrays[name] for name in self._inputs})
+        return dict(zip(self._outputs, results, strict=True))
+
+
+class OnnxEngine:
+    def __init__(self, model: Model) -> None:
+        self._encode, self._step = _Graph(model, "encode.onnx"), _Graph(model, "step.onnx")
+
+    def start(self, features: Features) -> Start:
+        results = self._encode(features)
+        return Start(*(group_of(results, group) for group in Start._fields))
+
+    def step(self, tokens: np.ndarray, context: Arrays, state: Arrays, count: int) -> Step:
+        results = self._step({"tokens": tokens} | flatten(context=context, state=state))
+        trace = group_of(results, "outputs")
+        scores = trace.pop("scores")
+        count = min(count, scores.shape[-1])
+        best = np.argpartition(scores, -count)[..., -count:]
+        return Step(best, np.take_along_axis(scores, best, -1), group_of(results, "after"), trace)

@@ -1,0 +1,35 @@
+"""What the search may not say: a caption that is empty, breaks off, loops or doubles a word."""
+
+from collections.abc import Sequence
+
+from limner.text.style import Style
+
+
+class Rules:
+    def __init__(self, style: Style, size: int, end: int) -> None:
+        """Tokens from `size` up are words that the pointer copies."""
+        self._style, self._size = style, size
+        self.end, self.longest = end, min(style.longest, 512)
+
+    def allows(self, tokens: Sequence[int], token: int) -> bool:
+        if token == self.end:
+            return bool(tokens) and tokens[-1] not in self._style.dangling
+        if token not in tokens:
+            return True
+        if tokens[-1] == token:
+            return token in self._style.doubled and tokens.count(token) == 1
+        # "A black dog and a white dog" says something new; "a toilet and a toilet" does not.
+        content = self._is_content(token)
+        if content and not self._is_content(tokens[-1]):
+            return False
+        span = 1 if content else 3
+        said = (*tokens[-span:], token)
+        return all(tuple(tokens[i : i + span + 1]) != said for i in range(len(tokens) - span))
+
+    def trimmed(self, tokens: Sequence[int]) -> int:
+        """How many tokens to keep of a caption that ran into the length limit."""
+        kept = [i + 1 for i, token in enumerate(tokens) if token not in self._style.dangling]
+        return kept[-1] if kept else len(tokens)
+
+    def _is_content(self, token: int) -> bool:
+        return token >= self._size or token in self._style.content

@@ -1,0 +1,87 @@
+"""From photos' features to their captions: the search, and the words that come of it."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from limner.data.photos import Photo
+from limner.errors import UsageError
+from limner.inference.engine import Engine
+from limner.inference.results import Alternative, Caption
+from limner.inference.rules import Rules
+from limner.inference.search import Hypothesis, search
+from limner.model.folder import Model
+from limner.text.normalize import normalize
+from limner.vision.encoder import Features, stack
+
+MOST_BEAMS = 64
+# A word is reported as seen from this standard score up. The weaker ones only guide the decoder.
+_SURE_WORD = 4.0
+_MOST_WORDS = 6
+
+
+class Draft(NamedTuple):
+    """One photo's search."""
+
+    hypotheses: list[Hypothesis]
+    features: Features
+    familiar: float
+    seen: list[int]
+    scores: list[float]
+
+
+def check_search(beam_size: int, top: int) -> None:
+    for name, value in (("the beam size", beam_size), ("top", top)):
+        if not 1 <= value <= MOST_BEAMS:
+            raise UsageError(f"{name} must be from 1 to {MOST_BEAMS}, not {value}")
+
+
+class Writer:
+    def __init__(self, model: Model, engine: Engine) -> None:
+        self.config, self.lexicon, self._engine = model.config, model.lexicon, engine
+        self._rules = Rules(model.config.style, model.lexicon.size, model.lexicon.end)
+
+    def draft(self, features: Sequence[Features], beam_size: int, top: int = 1) -> list[Draft]:
+        if not features:
+            return []
+        start = self._engine.start(stack(features))
+        power = self.config.settings.search.length_power if beam_size > 1 else 0
+        found = search(
+            self._engine, start, self._rules, beam_size=beam_size, top=top, length_power=power
+        )
+        if top > beam_size:  # The runners-up need a wider search, which must not change the best.
+            wide = search(
+                self._engine, start, self._rules, beam_size=top, top=top, length_power=power
+            )
+            found = [first[:1] + rest for first, rest in zip(found, wide, strict=True)]
+        nothing = np.empty((len(features), 0))
+        sight = (
+            start.sight.get(name, nothing).tolist() for name in ("familiar", "words", "scores")
+        )
+        return [Draft(*parts) for parts in zip(found, features, *sight, strict=True)]
+
+    def text(self, tokens: Sequence[int], seen: Sequence[int]) -> str:
+        return self.config.style.sentence(self.lexicon.decode(tokens, seen))
+
+    def caption(self, draft: Draft, photo: Photo, top: int = 1, prefix: str = "") -> Caption:
+        options: dict[str, float] = {}
+        for tokens, score, _ in draft.hypotheses:
+            text = normalize(f"{prefix} {self.text(tokens, draft.seen)}")
+            options.setdefault(text, math.exp(score / (len(tokens) + 1)) * draft.familiar)
+            if len(options) == top:
+                break
+        best, *others = (Alternative(*option) for option in options.items())
+        return Caption(
+            best.text, best.confidence, self.config.lang, photo, self._words(draft), tuple(others)
+        )
+
+    def _words(self, draft: Draft) -> tuple[str, ...]:
+        pairs = zip(draft.seen, draft.scores, strict=True)
+        words: list[str] = []
+        for word in (self.lexicon.words[word] for word, score in pairs if score >= _SURE_WORD):
+            # "zebras" adds nothing to "zebra".
+            if not any(word.startswith(kept) or kept.startswith(word) for kept in words):
+                words.append(word)
+        return tuple(words[:_MOST_WORDS])

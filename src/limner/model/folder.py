@@ -1,0 +1,149 @@
+"""The model folder: JSON, safetensors and graphs without weights. Nothing in it is code."""
+
+import hashlib
+import json
+import os
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+import numpy as np
+from safetensors.numpy import load, save
+from tokenizers import Tokenizer
+
+from limner.atomic import written_aside
+from limner.errors import LimnerError
+from limner.model.settings import Settings
+from limner.text.lexicon import Lexicon
+from limner.text.style import Style
+
+FORMAT = 1
+CONFIG, WEIGHTS, TOKENIZER, WORDS = (
+    "config.json",
+    "model.safetensors",
+    "tokenizer.json",
+    "words.json",
+)
+GRAPHS = ("tower.onnx", "encode.onnx", "step.onnx")
+LANGUAGE = r"^[a-z]{2,3}(-[A-Za-z0-9]{1,8})*\Z"
+_SHIPPED = Path(__file__).parents[1] / "shipped"
+
+
+class Config(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    format: int
+    lang: Annotated[str, msgspec.Meta(pattern=LANGUAGE)]
+    settings: Settings
+    style: Style
+    features: dict[str, tuple[int, ...]]
+    """The shape of each feature of one photo."""
+    checksums: dict[str, str] = {}
+    """SHA-256 of the folder's other files, which make sense only together."""
+
+
+@dataclass
+class Model:
+    """A folder's contents."""
+
+    config: Config
+    lexicon: Lexicon
+    weights: Mapping[str, np.ndarray] = field(default_factory=dict)
+    graphs: Mapping[str, bytes] = field(default_factory=dict)
+    """Empty for a model that runs only in PyTorch."""
+
+
+def shipped_models() -> list[str]:
+    return sorted(path.parent.name for path in _SHIPPED.glob(f"*/{CONFIG}"))
+
+
+def find_model(name: str | os.PathLike[str]) -> Path:
+    """The folder of a shipped model, a path or a hub id, in that order."""
+    if name in shipped_models():
+        return _SHIPPED / name
+    if Path(name).is_dir():
+        return Path(name)
+    unknown = f"{name}: not a shipped model ({', '.join(shipped_models())}) or a folder"
+    if not (isinstance(name, str) and re.fullmatch(r"\w[\w.-]*/[\w.-]+", name)):
+        raise LimnerError(unknown)
+    if Path(name).parent.is_dir():  # A mistyped local path is not sent to the hub.
+        raise LimnerError(unknown)
+    from huggingface_hub import snapshot_download
+
+    try:
+        files = [CONFIG, WEIGHTS, TOKENIZER, WORDS, *GRAPHS]
+        return Path(snapshot_download(name, allow_patterns=files))
+    except Exception as error:  # The hub client and its HTTP library share no base class.
+        cause = str(error).strip().partition("\n")[0]
+        raise LimnerError(f"{unknown}, and the hub did not give it ({cause})") from error
+
+
+@contextmanager
+def blaming(path: Path) -> Iterator[None]:
+    """Turn whatever a parser raises into a message that names the file."""
+    try:
+        yield
+    except (LimnerError, OSError):
+        raise
+    except Exception as error:
+        raise LimnerError(f"{path}: cannot be used: {error}") from error
+
+
+def read_model(folder: Path) -> Model:
+    if not (folder / CONFIG).is_file():
+        raise LimnerError(
+            f"{folder}: not a model folder, as it has no {CONFIG}. "
+            "If its training was cut short, finish it with --resume."
+        )
+    with blaming(folder / CONFIG):
+        raw = json.loads((folder / CONFIG).read_bytes())
+        version = raw.get("format") if isinstance(raw, dict) else None
+        if not isinstance(version, int):
+            raise ValueError("it has no format version, so it is not a Limner model's")
+        if version > FORMAT:
+            raise ValueError(
+                f"it has format {version}, and this Limner reads up to {FORMAT}: upgrade"
+            )
+        config = msgspec.convert(raw, Config)
+    files = {}
+    for name in (WEIGHTS, TOKENIZER, WORDS, *(GRAPHS if GRAPHS[0] in config.checksums else ())):
+        if not (folder / name).is_file():
+            raise LimnerError(f"{folder / name}: missing from the model folder")
+        files[name] = (folder / name).read_bytes()
+        if _checksum(files[name]) != config.checksums.get(name):
+            raise LimnerError(
+                f"{folder / name}: damaged, or does not belong to this model's other files "
+                f"(its checksum is not the one in {CONFIG})"
+            )
+    with blaming(folder):
+        tokenizer = Tokenizer.from_buffer(files.pop(TOKENIZER))
+        lexicon = Lexicon(tokenizer, msgspec.json.decode(files.pop(WORDS), type=list[str]))
+        return Model(config, lexicon, load(files.pop(WEIGHTS)), files)
+
+
+def write_model(model: Model, folder: Path, documents: Mapping[str, str]) -> None:
+    """Write the files, with the config last: until it is there, the folder is not a model."""
+    # Each checksummed JSON file is one line, so that git's line-ending conversion cannot alter it.
+    files = {
+        WEIGHTS: save(dict(model.weights)),
+        TOKENIZER: model.lexicon.tokenizer.to_str().encode(),
+        WORDS: msgspec.json.encode(model.lexicon.words),
+        **model.graphs,
+    }
+    checksums = {name: _checksum(content) for name, content in files.items()}
+    config = msgspec.structs.replace(model.config, checksums=checksums)
+    files |= {name: text.encode() for name, text in documents.items()}
+    text = json.dumps(
+        msgspec.to_builtins(config, order="deterministic"), indent=1, ensure_ascii=False
+    )
+    files[CONFIG] = re.sub(r"\[[\d\s,.]+\]", lambda m: re.sub(r"\s", "", m[0]), text).encode()
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, content in files.items():
+        with written_aside(folder / name) as aside:
+            aside.write_bytes(content)
+
+
+def _checksum(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()

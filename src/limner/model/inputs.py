@@ -1,0 +1,80 @@
+"""A photo's features, and the words seen in it, as the encoder's tokens."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from limner.model.layers import Dropout
+
+
+class FeatureInput(nn.Module):
+    """Features [..., in] as tokens [..., width]."""
+
+    mean: Tensor
+    scale: Tensor
+
+    def __init__(self, features: int, width: int, dropout: float) -> None:
+        super().__init__()
+        # A few channels of a vision transformer are many times the size of the rest.
+        self.register_buffer("mean", torch.zeros(features))
+        self.register_buffer("scale", torch.ones(features))
+        self.dropout = Dropout(dropout)
+        self.project, self.norm = nn.Linear(features, width), nn.LayerNorm(width)
+
+    def calibrate(self, sample: Tensor) -> None:
+        sample = sample.flatten(0, -2).float()
+        spread = sample.std(0, correction=0)
+        self.mean.copy_(sample.mean(0))
+        self.scale.copy_(1 / spread.clamp(min=float(spread.mean()) / 4 + 1e-3))
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.norm(self.project(self.dropout((x - self.mean) * self.scale)).float())
+
+
+def whole_numbers(vectors: Tensor) -> Tensor:
+    """Directions [n, width] at a byte a channel. Their lengths are lost."""
+    return (vectors * 127 / vectors.abs().amax(-1, keepdim=True).clamp(min=1e-9)).round().char()
+
+
+class Directions(nn.Module):
+    """A stored table of unit vectors in the image-text space."""
+
+    table: Tensor
+
+    def __init__(self, count: int, width: int) -> None:
+        super().__init__()
+        self.register_buffer("table", torch.zeros(count, width, dtype=torch.int8))
+
+    def fill(self, vectors: Tensor) -> None:
+        self.table = whole_numbers(vectors).to(self.table.device)
+
+    def forward(self) -> Tensor:
+        return F.normalize(self.table.float(), dim=-1)
+
+
+class ConceptInput(nn.Module):
+    """The words whose text vectors are nearest to the photo's.
+
+    A word comes in by its vector, not by an embedding of its own, so the table can hold words
+    that no training caption has.
+    """
+
+    centre: Tensor
+
+    def __init__(self, words: int, features: int, width: int, dropout: float) -> None:
+        super().__init__()
+        self.register_buffer("centre", torch.zeros(features))  # taken from every text vector
+        self.vectors = Directions(words, features)
+        self.dropout = Dropout(dropout)
+        self.meaning, self.strength = nn.Linear(features, width), nn.Linear(1, width)
+
+    def see(self, direction: Tensor, count: int) -> tuple[Tensor, Tensor]:
+        """The best words [photos, count], and their standard scores among all the words."""
+        scores = direction @ self.vectors().T
+        best = F.layer_norm(scores, scores.shape[-1:]).topk(count)
+        return best.indices, best.values
+
+    def forward(self, words: Tensor, scores: Tensor) -> Tensor:
+        vectors = self.vectors.table[words].float()
+        meaning = self.meaning(self.dropout(F.layer_norm(vectors, vectors.shape[-1:])))
+        return meaning + self.strength(scores.unsqueeze(-1) - 4)

@@ -1,0 +1,96 @@
+"""Every setting of a model and of its training. The defaults are the `default` preset.
+
+A model folder records them all. A setting that is added later needs a default under which older
+folders behave as they did.
+"""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta
+
+from limner.errors import UsageError
+from limner.vision.settings import Backbone, Section
+
+Width = Annotated[int, Meta(ge=2, le=16384)]
+Few = Annotated[int, Meta(ge=0, le=128)]
+Several = Annotated[int, Meta(ge=1, le=128)]
+Amount = Annotated[int, Meta(ge=0)]
+Positive = Annotated[int, Meta(ge=1)]
+Share = Annotated[float, Meta(ge=0, lt=1)]
+Rate = Annotated[float, Meta(ge=0)]
+
+
+class InputSettings(Section, frozen=True):
+    pooled: bool = True
+    grid: bool = True
+    words: Few = 16
+    """How many words seen in the photo go in. 0 switches the word input off."""
+    pointer: bool = True
+
+
+class NetworkSettings(Section, frozen=True):
+    width: Width = 256
+    heads: Several = 4
+    feedforward: Width = 1024
+    encoder_layers: Few = 1
+    decoder_layers: Several = 3
+    norm: Literal["pre", "post"] = "pre"
+    dropout: Share = 0.1
+
+    def __post_init__(self) -> None:
+        if self.width % self.heads or self.width % 2:
+            raise ValueError("width must be even, and a multiple of heads")
+
+
+class TextSettings(Section, frozen=True):
+    cleaning: Literal["sentences", "letters"] = "sentences"
+    tokens: Literal["pieces", "words"] = "pieces"
+    vocabulary: Positive = 4000
+    caption_words: Amount = 4000
+    """At most this many of the captions' words can be seen in a photo."""
+    everyday_words: bool = True
+
+
+class TrainingSettings(Section, frozen=True):
+    epochs: Amount | None = None
+    """Of cross-entropy. This and the batch size follow the size of the data if left out."""
+    batch_size: Positive | None = None
+    """In photos, each with all of its captions."""
+    optimizer: Literal["muon", "adamw"] = "muon"
+    learning_rate: Rate = 2e-3
+    weight_decay: Rate = 0.1
+    grid_dropout: Share = 0.5
+    """The share of the grid's tokens that each step leaves out."""
+    word_hiding: Share = 0.15
+    """How often a seen word is taken out of the vocabulary, so that the pointer must say it."""
+    self_critical_epochs: Amount = 0
+    self_critical_rate: Rate = 1e-4
+    seed: Amount = 0
+
+
+class SearchSettings(Section, frozen=True):
+    length_power: Annotated[float, Meta(ge=0, le=4)] = 0.5
+    """Finished captions are ranked by log probability over their length to this power."""
+
+
+class Settings(Section, frozen=True):
+    preset: str = "default"
+    backbone: Backbone = Backbone()
+    inputs: InputSettings = InputSettings()
+    network: NetworkSettings = NetworkSettings()
+    text: TextSettings = TextSettings()
+    training: TrainingSettings = TrainingSettings()
+    search: SearchSettings = SearchSettings()
+
+    def changed(self, changes: Mapping[str, Any], source: object = "settings") -> "Settings":
+        """A copy with `changes`, given as tables like those of a TOML file."""
+        tables = msgspec.to_builtins(self)
+        for name, change in changes.items():
+            nested = isinstance(change, Mapping) and isinstance(tables.get(name), dict)
+            tables[name] = {**tables[name], **change} if nested else change
+        try:
+            return msgspec.convert(tables, Settings)
+        except msgspec.ValidationError as error:
+            raise UsageError(f"{source}: {str(error).replace('`$.', '`')}") from error

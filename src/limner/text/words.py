@@ -1,0 +1,38 @@
+"""Choosing the words that a model can see in a photo."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from tokenizers import Tokenizer
+
+from limner.text.cleaning import UNSPACED, WORD
+
+
+def caption_words(captions: Sequence[str], tokenizer: Tokenizer, most: int) -> list[str]:
+    """The captions' words, commonest first. Where there are no spaces, pieces stand for words."""
+    counts: Counter[str] = Counter()
+    for caption in captions:
+        for word in WORD.findall(caption):
+            if UNSPACED.search(word):
+                counts.update(piece.value for piece in tokenizer.model.tokenize(word))
+            elif len(word) > 2 and not word.isdigit():
+                counts[word] += 1
+    least = 2 if len(captions) < 5000 else 4
+    ranked = sorted(counts, key=lambda word: (-counts[word], word))
+    return [word for word in ranked[:most] if counts[word] >= least and WORD.fullmatch(word)]
+
+
+def everyday_words(lang: str) -> list[str]:
+    """Things that photos show, whether or not the captions do, if Limner lists them for `lang`."""
+    lists = {path.stem: path for path in Path(__file__).with_name("concepts").glob("*.txt")}
+    path = lists.get(lang.partition("-")[0])
+    return path.read_text("utf-8").splitlines() if path else []
+
+
+def distinct(words: Iterable[str]) -> list[str]:
+    """The first of each word, whatever its case."""
+    first: dict[str, str] = {}
+    for word in words:
+        first.setdefault(word.casefold(), word)
+    return list(first.values())

@@ -1,0 +1,139 @@
+"""The two objectives: cross-entropy on the captions, and self-critical training on CIDEr-D."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from limner.inference.torch_engine import as_tensors
+from limner.metrics.cider import CiderD
+from limner.metrics.tokens import tokenize
+from limner.model.folder import Model
+from limner.model.layers import Tensors
+from limner.model.network import Network
+from limner.training.batches import IGNORED, Rows, pack
+from limner.training.corpus import Corpus
+from limner.vision.encoder import stack
+
+_SAMPLES = 5
+_STOP = "\n"  # No token holds white space, so this cannot be a word.
+
+
+class Loss(NamedTuple):
+    total: Tensor
+    """Summed over the batch."""
+    count: int
+    """What `total` is to be divided by."""
+    shown: float
+    """Likewise summed: what the progress bar and the history report."""
+    captions: int
+
+
+class Objectives:
+    def __init__(
+        self,
+        model: Model,
+        network: Network,
+        corpus: Corpus,
+        tokens: Sequence[Sequence[Sequence[int]]],
+    ) -> None:
+        self.config, self.lexicon = model.config, model.lexicon
+        self.network, self.corpus, self.tokens = network, corpus, tokens
+        self.settings = model.config.settings.training
+
+    def cross_entropy(self, batch: Sequence[int]) -> Loss:
+        features = self._features(batch)
+        sight = self.network.see(features)
+        if "grid" in features and self.settings.grid_dropout:
+            grid = features["grid"]
+            kept = max(round(grid.shape[1] * (1 - self.settings.grid_dropout)), 1)
+            order = torch.rand(grid.shape[:2], device=grid.device).topk(kept).indices
+            features["grid"] = grid[torch.arange(len(grid))[:, None], order]
+        hidden = None
+        if self.network.pointer is not None and self.settings.word_hiding:
+            hidden = torch.rand_like(sight["scores"]) < self.settings.word_hiding
+        context = self.network.encode(features, sight, hidden)
+        captions = [self.tokens[index] for index in batch]
+        if self.network.pointer is not None:
+            pointed = (context["word_tokens"] >= self.lexicon.size).tolist()
+            captions = [
+                self.lexicon.point(own, [(k, word) for k, word in enumerate(seen) if slots[k]])
+                for own, seen, slots in zip(captions, sight["words"].tolist(), pointed, strict=True)
+            ]
+        rows, costs = self._costs(captions, context)
+        total = costs.sum()
+        return Loss(
+            total, int((rows.targets != IGNORED).sum()), total.item(), sum(map(len, captions))
+        )
+
+    def self_critical(self, batch: Sequence[int]) -> Loss:
+        """Each photo's samples are pushed up or down by how far they beat their mean."""
+        self.network.eval()  # Samples and gradients must come from one and the same network.
+        features = self._features(batch)
+        sight = self.network.see(features)
+        context = self.network.encode(features, sight)
+        samples = self._sample(context, len(batch))
+        seen = sight["words"].tolist() if "words" in sight else [[]] * len(batch)
+        texts = [
+            self.lexicon.decode(s, words)
+            for own, words in zip(samples, seen, strict=True)
+            for s in own
+        ]
+        images = [index for index in batch for _ in range(_SAMPLES)]
+        scores = self._reward.score(images, [self._scored(text) for text in texts])
+        rewards = torch.tensor(scores / 100, dtype=torch.float32).view(len(batch), _SAMPLES)
+        rows, costs = self._costs(samples, context)
+        advantage = (rewards - rewards.mean(1, keepdim=True)).to(costs.device)
+        total = (costs * advantage.gather(1, rows.captions)).sum()
+        count = int((rows.targets != IGNORED).sum())
+        return Loss(total, count, -rewards.mean().item() * count, len(texts))
+
+    @cached_property
+    def _reward(self) -> CiderD:
+        return CiderD([[self._scored(text) for text in r.captions] for r in self.corpus.train])
+
+    def _scored(self, text: str) -> list[str]:
+        """With the end as a token, a caption that stops at "with a" matches no reference there."""
+        return [*tokenize(text, self.config.lang), _STOP]
+
+    @torch.no_grad()
+    def _sample(self, context: Tensors, photos: int) -> list[list[list[int]]]:
+        end, device = self.lexicon.end, self.network.bias.device
+        state = {n: t[:, [0] * _SAMPLES] for n, t in self.network.start(context, photos).items()}
+        drawn = torch.full((photos, _SAMPLES, self.config.style.longest + 1), end, device=device)
+        tokens, rows = drawn[:, :, 0].clone(), torch.arange(photos, device=device)
+        ended = torch.zeros_like(tokens, dtype=torch.bool)
+        for position in range(self.config.style.longest):
+            state, outputs = self.network.step(tokens, context, state)
+            # Inverting the cumulative sum needs one random number a row, not one a token.
+            sums = outputs["scores"].exp().cumsum(-1)
+            tokens = torch.searchsorted(sums, torch.rand_like(sums[..., :1]) * sums[..., -1:])[
+                ..., 0
+            ]
+            drawn[rows, :, position] = tokens
+            ended |= tokens == end
+            going = ~ended.all(1)
+            if not going.any():
+                break
+            if going.float().mean() < 0.75:
+                rows, tokens, ended = rows[going], tokens[going], ended[going]
+                context, state = ({n: t[going] for n, t in d.items()} for d in (context, state))
+        return [[sample[: sample.index(end)] for sample in own] for own in drawn.tolist()]
+
+    def _features(self, batch: Sequence[int]) -> Tensors:
+        features = stack([self.corpus.features(self.corpus.train[index]) for index in batch])
+        return as_tensors(features, str(self.network.bias.device))
+
+    def _costs(
+        self, captions: Sequence[Sequence[Sequence[int]]], context: Tensors
+    ) -> tuple[Rows, Tensor]:
+        """The negative log probability of every token [photos, length]; 0 for padding."""
+        rows = pack(captions, self.lexicon.end, self.network.bias.device)
+        logits = self.network(rows.tokens, rows.positions, context)
+        # The softmax sums in float32 by itself; autocast would first copy all the logits to it.
+        with torch.autocast(logits.device.type, enabled=False):
+            costs = F.cross_entropy(logits.flatten(0, 1), rows.targets.flatten(), reduction="none")
+        return rows, costs.float().view_as(rows.targets)
