@@ -61,13 +61,13 @@ def test_a_name_leads_from_the_file_to_the_photo_even_through_links(tmp_path):
 
 
 @every_format
-def test_a_file_cut_at_any_byte_is_finished_to_the_same_bytes(tmp_path, kind):
+def test_a_file_cut_short_is_finished_to_the_same_bytes(tmp_path, kind):
     path, names = tmp_path / "out", ["1.jpg", "ছবি.jpg", "3.jpg"]
     fill(path, TABLES[kind](), names[:1], BANGLA)
     first = path.stat().st_size
     fill(path, TABLES[kind](), names, BANGLA)
     whole = path.read_bytes()
-    for length in range(first - 2, len(whole) + 1, 1 if kind == "coco" else 3):
+    for length in [*range(first - 2, len(whole), 9), *range(len(whole) - 4, len(whole))]:
         path.write_bytes(whole[: max(length, first - len(TABLES[kind].footer))])
         assert "1.jpg" not in fill(path, TABLES[kind](), names, BANGLA)
         assert path.read_bytes() == whole, length

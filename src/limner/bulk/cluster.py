@@ -37,6 +37,8 @@ def connected(address: str) -> Iterator[None]:
     with ExitStack() as stack:
         local = _LOCAL | {"RAY_AUTH_TOKEN": secrets.token_hex(32)} if address == "local" else {}
         stack.enter_context(patch.dict(os.environ, _NO_REPORTS | local))
+        # Ray Data makes Ray's core print a false alarm about actors' arguments in every job.
+        os.environ.setdefault("RAY_BACKEND_LOG_LEVEL", "fatal")
         import ray  # It reads the environment as it is imported.
 
         try:

@@ -30,13 +30,13 @@ def run_on_ray(job: CaptionJob, address: str = "local") -> Summary:
     suffix = suffix_of(job.output or "")
     named = (name for name, table in TABLES.items() if suffix in table.suffixes)
     table = job.table(job.format or next(named, "jsonl" if job.output else "text"))
-    # Loading here finds a bad model, and fetches the encoder, once and not in every worker.
     captioners = replace(job, device="cpu", threads=1).load()
     names = (x if isinstance(x, str) and not Path(x).exists() else None for x in job.models())
     folders = (str(Path(captioner.folder).absolute()) for captioner in captioners)
     models = [name or folder for name, folder in zip(names, folders, strict=True)]
     with job.delivery(captioners, table, bulk=True) as delivery:
         if units := list(_units(job.paths, delivery)):
+            _ = captioners[0].workers  # Opens the encoder: a download is seen, and made once.
             with connected(address):
                 for result in _results(units, models, job):
                     if isinstance(result, PhotoError):

@@ -85,7 +85,9 @@ class CaptionJob:
         return delivery.summary
 
     def models(self) -> list[StrPath | Captioner]:
-        given = self.model if isinstance(self.model, list | tuple) else [self.model]
+        given = self.model
+        if isinstance(given, str) or not isinstance(given, Sequence):
+            given = [given]
         models: list[StrPath | Captioner] = []
         for model in given:
             if isinstance(model, str) and "," in model and not Path(model).exists():

@@ -12,7 +12,6 @@ from limner.inference.results import Caption
 from limner.outputs.overwrite import Overwrite, mark
 
 MAX_ALT_TEXT = 250
-MAX_KEYWORDS = 5
 
 _NAMESPACES = {
     "rdf": "http://www.w3.org/1999/02/22-rdf-syntax-ns#",
@@ -125,7 +124,7 @@ class Xmp:
             for entry in ours if self._rule.mode else ():
                 if entry in bag and mark(_KEYWORDS, _text(entry), caption.lang) in self._marks:
                     bag.remove(entry)
-            for word in caption.words[:MAX_KEYWORDS]:
+            for word in caption.words:
                 if word not in map(_text, bag):
                     etree.SubElement(bag, _tag("rdf:li")).text = word
                     self._marks |= {mark(_KEYWORDS, word), mark(_KEYWORDS, word, caption.lang)}

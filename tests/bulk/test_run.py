@@ -1,0 +1,111 @@
+"""Everything here shares one real local Ray instance, since starting it takes seconds."""
+
+import io
+import ipaddress
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tarfile
+from importlib.util import find_spec
+from pathlib import Path
+
+import pytest
+
+import limner
+from limner.bulk.cluster import connected
+from limner.bulk.run import run_on_ray
+from limner.bulk.stages import CHUNK
+
+pytestmark = pytest.mark.skipif(not find_spec("ray"), reason="needs the ray extra")
+EXAMPLES = sorted((Path(__file__).parents[2] / "examples").glob("*.jpg"))
+
+
+@pytest.fixture(scope="module")
+def processes():
+    """Start Ray. The value lists its processes, which all descend from this one."""
+    with connected("local"):
+        import psutil  # Ray brings its own.
+
+        yield lambda: psutil.Process().children(recursive=True)
+
+
+@pytest.fixture(scope="module")
+def english():
+    return limner.load("en")
+
+
+@pytest.fixture(scope="module")
+def texts(english):
+    return [caption.text for caption in english.caption(EXAMPLES)]
+
+
+def write_tar(path, contents):
+    with tarfile.open(path, "w") as archive:
+        for number, content in enumerate(contents):
+            member = tarfile.TarInfo(f"{number:03}.jpg")
+            member.size = len(content)
+            archive.addfile(member, io.BytesIO(content))
+
+
+def parts(folder):
+    lines = [line for part in folder.glob("part-*") for line in part.read_text().splitlines()]
+    return sorted((row["file_name"], row["text"]) for row in map(json.loads, lines))
+
+
+def test_a_killed_worker_loses_and_repeats_nothing(tmp_path, processes, english, texts):
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    contents, data = [example.read_bytes() for example in EXAMPLES], tmp_path / "data"
+    data.mkdir()
+    (data / "broken.tar").write_bytes(b"not a shard")
+    shutil.copy(EXAMPLES[0], data / "loose.jpg")
+    images = [{"bytes": content, "path": f"{n}.jpg"} for n, content in enumerate(contents)]
+    pq.write_table(pa.table({"image": images}), data / "a.parquet")
+    count = 3 * CHUNK
+    write_tar(data / "b.tar", [b"not a photo"] + [contents[n % 3] for n in range(1, count)])
+    expected = [(f"../data/a.parquet/{n}.jpg", texts[n]) for n in range(3)]
+    expected += [(f"../data/b.tar/{n:03}.jpg", texts[n % 3]) for n in range(1, count)]
+    expected += [("../data/loose.jpg", texts[0])]
+    errors, killed = [], []
+
+    def kill_workers(error):
+        errors.append(Path(error.name).name)
+        if errors[-1] == "000.jpg" and not killed:  # The shard's later chunks are under way.
+            killed.extend(p for p in processes() if "CaptionChunks" in " ".join(p.cmdline()))
+            for process in killed:
+                process.kill()
+
+    job = limner.CaptionJob(data, english, output=tmp_path / "out", on_error=kill_workers)
+    summary = run_on_ray(job)
+    assert killed and sorted(errors) == ["000.jpg", "broken.tar"]
+    assert parts(tmp_path / "out") == expected
+    assert (summary.captioned, summary.failed) == (len(expected), 2)
+
+    part = tmp_path / "out/part-00000.jsonl"
+    part.write_text("".join(part.read_text().splitlines(keepends=True)[:-2]))
+    summary = run_on_ray(job)
+    assert (summary.captioned, summary.kept) == (2, len(expected) - 2)
+    assert parts(tmp_path / "out") == expected
+
+
+def test_the_command_joins_a_cluster_and_prints_in_order(processes, texts):
+    import ray
+
+    address = ray.get_runtime_context().gcs_address
+    names = [example.name for example in EXAMPLES]
+    command = [sys.executable, "-m", "limner", "caption", *names, "--ray", address]
+    run = subprocess.run(command, cwd=EXAMPLES[0].parent, capture_output=True, text=True)
+    assert run.stdout.splitlines() == ["\t".join(row) for row in zip(names, texts, strict=True)]
+    assert run.returncode == 0
+
+
+def test_a_local_instance_keeps_to_loopback(processes):
+    running = [process for process in processes() if process.status() != "zombie"]
+    assert not any(f"dashboard{os.sep}dashboard.py" in " ".join(p.cmdline()) for p in running)
+    sockets = [each for process in running for each in process.net_connections("inet")]
+    addresses = [ipaddress.ip_address(x.ip) for s in sockets for x in (s.laddr, s.raddr) if x]
+    assert addresses
+    assert all((getattr(x, "ipv4_mapped", None) or x).is_loopback for x in addresses)
