@@ -2,6 +2,7 @@
 
 import json
 import os
+import time
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -13,15 +14,17 @@ from limner.data.datasets import StrPath, read_datasets
 from limner.data.listing import Entry
 from limner.data.names import split_called
 from limner.data.notes import Notes
-from limner.errors import LimnerError, UsageError
+from limner.errors import LimnerError, PhotoError, UsageError
 from limner.metrics.coco_tools import TIME_LIMIT
 from limner.metrics.corpus import score_captions
 from limner.metrics.systems import Comparison, Run, System
+from limner.model.folder import CONFIG, WEIGHTS, find_model, shipped_models
 from limner.outputs.report.files import report_paths, write_rating_sheet, write_report
 from limner.progress import log
 from limner.scoring import Captions, read_predictions, read_references
 
 _CAPTION_FILES = (".json", ".jsonl", ".csv", ".tsv", ".txt", ".parquet")
+_TIMED_PHOTOS = 32
 
 
 @dataclass
@@ -48,6 +51,7 @@ def compare(
     splits: StrPath | None = None,
     split: str | None = None,
     beam_size: int = 3,
+    device: str = "auto",
     lang: str | None = None,
     extra: Collection[str] = (),
     time_limit: float = TIME_LIMIT,
@@ -58,7 +62,8 @@ def compare(
 
     A system is a model or predictions as `score` takes them, or a pair of a name and either.
     Pairs with one name, and models that differ only in seed, count as runs of one system.
-    Models caption `split`, by default the test split.
+    Models caption `split`, by default the test split. `extra` may name "meteor", "spice" and
+    "image_text".
 
     `output` is a folder for the Markdown, LaTeX and HTML reports, or one of those files.
     `rating_sheet` is an HTML file of `rating_photos` photos, shuffled by `seed`.
@@ -79,25 +84,38 @@ def compare(
     wanted = _in_split(entries, split or ("test" if splits else None))
 
     for entrant in entrants:
-        if not _is_model(entrant.source):
+        if _is_model(entrant.source):
+            find_model(entrant.source)  # A wrong name shows before the long work.
+        else:
             entrant.captions = read_predictions(entrant.source, entries, caption_column, encoding)
+    failures: dict[str, PhotoError] = {}
     for entrant in models:
-        _evaluate(entrant, references, entries, split=split or "test", beam_size=beam_size, **data)
+        options = data | {"split": split or "test", "device": device}
+        for failure in _evaluate(entrant, references, entries, beam_size, **options):
+            failures[failure.name] = failure
     langs = {entrant.config["lang"] for entrant in models if entrant.config}
-    if lang is None and len(langs) == 1:
+    if lang is None and len(langs) == 1 and langs != {"und"}:
         [lang] = langs
 
     shared = _shared(entrants, wanted)
     kept = [entries[image] for image in shared]
     ids, theirs = [entry.id for entry in kept], [entry.captions for entry in kept]
+    photos = [entry.photo for entry in kept if entry.photo]
+    if "image_text" in extra and len(photos) < len(kept):
+        raise LimnerError("the image-text score needs every photo. Name their folder with --images")
+    tools = [name for name in extra if name != "image_text"]
 
     def run(entrant: _Entrant) -> Run:
         ours = [entrant.captions[image] for image in shared]
-        scores = score_captions(ids, ours, theirs, lang=lang, extra=extra, time_limit=time_limit)
+        scores = score_captions(ids, ours, theirs, lang=lang, extra=tools, time_limit=time_limit)
+        if "image_text" in extra:
+            from limner.image_text import with_image_text
+
+            scores = with_image_text(scores, photos, ours, device)
         return Run(ours, scores, entrant.megabytes, entrant.photos_per_second)
 
     rows = [System(name, list(map(run, group))) for name, group in _grouped(entrants).items()]
-    comparison = Comparison(rows, kept)
+    comparison = Comparison(rows, kept, list(failures.values()))
     if output is not None:
         write_report(comparison, Path(output))
     if rating_sheet is not None:
@@ -127,9 +145,11 @@ def _entrants(systems: Iterable[Any] | Mapping[str, Any]) -> list[_Entrant]:
 def _is_model(source: object) -> bool:
     if not isinstance(source, str | os.PathLike):
         return False
+    if source in shipped_models():
+        return True
     path = Path(source)
     if path.is_dir():
-        return (path / "config.json").exists()
+        return (path / CONFIG).exists()
     return not path.exists() and path.suffix.lower() not in _CAPTION_FILES
 
 
@@ -147,7 +167,7 @@ def _add_photos_and_splits(entries: Sequence[Entry], path: StrPath, data: dict[s
 
 
 def _in_split(entries: Sequence[Entry], split: str | None) -> list[int]:
-    if split is None or split == "all":
+    if split is None:
         return list(range(len(entries)))
     name = split_called(split)
     if chosen := [image for image, entry in enumerate(entries) if name and entry.split == name]:
@@ -155,15 +175,25 @@ def _in_split(entries: Sequence[Entry], split: str | None) -> list[int]:
     raise LimnerError(f"the references have no {split!r} split")
 
 
-def _evaluate(entrant: _Entrant, path: Any, entries: Sequence[Entry], **options: Any) -> None:
+def _evaluate(
+    entrant: _Entrant, path: Any, entries: Sequence[Entry], beam_size: int, **options: Any
+) -> list[PhotoError]:
+    """Fill in a model's captions, size and speed. Returns the photos that could not be read."""
     log.info("Captioning with %s", entrant.source)
-    folder = limner.load(entrant.source).folder
-    evaluation = limner.evaluate(path, entrant.source, **options)
+    captioner = limner.load(entrant.source, device=options["device"])
+    evaluation = limner.evaluate(path, captioner, beam_size=beam_size, **options)
     place = {entry.photo.name: image for image, entry in enumerate(entries) if entry.photo}
     entrant.captions = {place[caption.photo.name]: caption.text for caption in evaluation.captions}
-    entrant.megabytes = (folder / "model.safetensors").stat().st_size / 1e6
-    entrant.photos_per_second = len(evaluation.captions) / evaluation.seconds
-    entrant.config = json.loads((folder / "config.json").read_bytes())
+    entrant.megabytes = (captioner.folder / WEIGHTS).stat().st_size / 1e6
+    entrant.config = json.loads((captioner.folder / CONFIG).read_bytes())
+
+    # An evaluation reads cached features, so its time says nothing about the encoders.
+    photos = [caption.photo for caption in evaluation.captions[:_TIMED_PHOTOS]]
+    list(captioner.caption(photos[:1], beam_size=beam_size))
+    start = time.perf_counter()
+    list(captioner.caption(photos, beam_size=beam_size))
+    entrant.photos_per_second = len(photos) / (time.perf_counter() - start)
+    return evaluation.failures
 
 
 def _shared(entrants: Sequence[_Entrant], wanted: Sequence[int]) -> list[int]:
@@ -190,6 +220,8 @@ def _grouped(entrants: Sequence[_Entrant]) -> dict[str, list[_Entrant]]:
             groups.append([entrant])
         else:
             home.append(entrant)
+            if not entrant.name:
+                log.info("%s counts as %s with another seed", entrant.source, home[0].source)
     names = [group[0].name or _short_name(group) for group in groups]
     return {
         name if group[0].name or names.count(name) == 1 else f"{Path(group[0].source)}": group
@@ -210,7 +242,7 @@ def _recipe(config: dict[str, Any]) -> tuple[object, object]:
     """What decides a model apart from its seed, and the seed."""
     training = dict(config["settings"]["training"])
     seed = training.pop("seed")
-    return (config["lang"], config["settings"] | {"training": training}), seed
+    return (config["lang"], config.get("data"), config["settings"] | {"training": training}), seed
 
 
 def _short_name(group: Sequence[_Entrant]) -> str:

@@ -4,9 +4,9 @@ import os
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, Exit, Option
 
-from limner.cli.options import BeamSize, CaptionColumn, Encoding, Images, Lang, Splits
+from limner.cli.options import BeamSize, CaptionColumn, Device, Encoding, Images, Lang, Splits
 from limner.cli.score import Meteor, Spice, TimeLimit
 
 
@@ -39,9 +39,13 @@ def compare(
     lang: Lang = None,
     meteor: Meteor = False,
     spice: Spice = False,
+    image_text: Annotated[
+        bool, Option("--image-text", help="Add SigLIP 2's score, which needs the photos.")
+    ] = False,
     time_limit: TimeLimit = 1800,
     caption_column: CaptionColumn = None,
     encoding: Encoding = None,
+    device: Device = "auto",
 ) -> None:
     """Compare models or prediction files: scores, significance and a gallery."""
     import limner
@@ -58,13 +62,16 @@ def compare(
         splits=splits,
         split=split,
         beam_size=beam_size,
+        device=device,
         lang=lang,
-        extra=["spice"] * spice + ["meteor"] * meteor,
+        extra=["spice"] * spice + ["meteor"] * meteor + ["image_text"] * image_text,
         time_limit=time_limit,
         caption_column=caption_column,
         encoding=encoding,
     )
     print(markdown(comparison), end="")
+    if comparison.failures:
+        raise Exit(1)
 
 
 def _named(system: str) -> str | tuple[str, str]:

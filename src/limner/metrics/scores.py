@@ -20,7 +20,7 @@ TITLES = {
     "rouge_l": "ROUGE-L",
     "cider": "CIDEr",
     "spice": "SPICE",
-    "siglip": "SigLIP",
+    "image_text": "Image-text",
 }
 
 

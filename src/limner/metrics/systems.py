@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from limner.data.listing import Entry
+from limner.errors import PhotoError
 from limner.metrics.measure import TRIALS, Measure, intervals, p_values
 from limner.metrics.scores import Scores
 
@@ -55,6 +56,8 @@ class Comparison:
     systems: Sequence[System]
     images: Sequence[Entry]
     """Those that every system has a caption for, each with its references."""
+    failures: Sequence[PhotoError] = ()
+    """The photos that a model could not read."""
 
     @property
     def _scores(self) -> Scores:

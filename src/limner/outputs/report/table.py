@@ -52,7 +52,7 @@ def _scores(comparison: Comparison) -> Table:
             row.append(_mean([run.megabytes for run in system.runs]))
             row.append(_mean([run.photos_per_second for run in system.runs]))
         notes.append("MB counts a model's own weights, without its frozen encoders.")
-        notes.append("Photos/s was timed during this comparison.")
+        notes.append("Photos/s was timed from file to caption, on a sample of these photos.")
     notes += [
         f"{TITLES[name]} is not defined: {why}." for name, why in comparison.undefined.items()
     ]
