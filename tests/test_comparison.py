@@ -1,5 +1,6 @@
 import json
 import re
+import shutil
 import statistics
 import subprocess
 import sys
@@ -9,6 +10,7 @@ from PIL import Image
 
 import limner
 from limner.errors import LimnerError
+from limner.model.folder import find_model
 
 NOUNS = [
     "dog",
@@ -131,6 +133,33 @@ def test_the_rating_sheet_is_blind_and_its_key_unblinds_it(dataset, tmp_path):
         limner.compare(systems, dataset, rating_sheet=tmp_path / "rate.html", seed=1)
     with pytest.raises(LimnerError, match="needs the photos"):
         limner.compare(systems, REFERENCES, rating_sheet=tmp_path / "other.html")
+
+
+def test_models_that_differ_only_in_seed_share_a_row(dataset, tmp_path):
+    (dataset / "test.txt").write_text("dog.png\ncat.png\nbus.png\n")
+    (dataset / "train.txt").write_text("\n".join(list(REFERENCES)[3:]))
+    (dataset / "bus.png").write_bytes(b"cut short")
+    changes = {
+        "run-seed1": {"seed": 1},
+        "run-seed2": {"seed": 2},
+        "long": {"seed": 3, "epochs": 99},
+    }
+    for name, change in changes.items():
+        path = shutil.copytree(find_model("en"), tmp_path / name) / "config.json"
+        config = json.loads(path.read_bytes())
+        config["settings"]["training"] |= change
+        path.write_text(json.dumps(config))
+
+    systems = [("file", right_on(12)), *(tmp_path / name for name in changes)]
+    comparison = limner.compare(systems, dataset, output=tmp_path / "table.md")
+    rows = [(system.name, len(system.runs)) for system in comparison.systems]
+    assert rows == [("file", 1), ("run", 2), ("long", 1)]
+    assert [image.id for image in comparison.images] == ["dog.png", "cat.png"]
+    assert [failure.name for failure in comparison.failures] == [str(dataset / "bus.png")]
+    run = comparison.systems[2].runs[0]
+    assert dict(run.scores) == dict(limner.evaluate(dataset, "en").scores)
+    assert run.photos_per_second > 0
+    assert f" {run.megabytes:.1f} |" in (tmp_path / "table.md").read_text("utf-8")
 
 
 def test_the_command(dataset, tmp_path):
