@@ -22,6 +22,7 @@ def progress_bar(
         delay=1 if live else 5,
         mininterval=0.2 if live else 20,
         maxinterval=60,
+        disable=not log.isEnabledFor(logging.WARNING),
         dynamic_ncols=True,
         **options,
     )

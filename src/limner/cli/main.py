@@ -7,7 +7,7 @@ import sys
 
 import typer
 
-from limner.cli import caption, check, compare, evaluate, explain, score, serve, train
+from limner.cli import caption, check, compare, evaluate, explain, score, serve, train, words
 from limner.errors import LimnerError, UsageError
 
 app = typer.Typer(
@@ -32,6 +32,7 @@ app.command()(compare.compare)
 app.command()(explain.explain)
 app.command()(serve.serve)
 app.command()(check.check)
+app.command()(words.add_words)
 
 
 def main() -> None:

@@ -2,9 +2,8 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal, TypeAlias
+from typing import Any, TypeAlias
 
 from limner.data.photos import Photo, Source
 from limner.data.walk import find_photos
@@ -16,8 +15,8 @@ from limner.inference.writer import Draft, Writer, check_search
 from limner.model.folder import blaming, find_model, read_model
 from limner.runtime.devices import choose_device
 from limner.runtime.parallel import map_batches
-from limner.vision.encoder import Encoder, Features, encode_photos
-from limner.vision.opening import open_backbone
+from limner.vision.encoder import Features, encode_photos, join
+from limner.vision.opening import open_encoder
 
 OnError: TypeAlias = Callable[[PhotoError], Any] | None
 
@@ -26,7 +25,7 @@ def load(
     model: str | os.PathLike[str] = "en",
     *,
     device: str = "auto",
-    engine: Literal["tuned", "float32"] = "tuned",
+    engine: str = "tuned",
     threads: int | None = None,
 ) -> "Captioner":
     """Open a shipped model, a model folder or a hub id.
@@ -52,7 +51,6 @@ class Captioner:
         model = read_model(folder)
         self.folder, self.name, self.lang, self.device = folder, name, model.config.lang, device
         self.settings = model.config.settings
-        self._options = (exact, model.graphs.get("tower.onnx"), threads)
         engine: Engine
         with blaming(folder):
             if model.graphs and device == "cpu" and not exact:
@@ -65,25 +63,21 @@ class Captioner:
                 from limner.model.network import Network
 
                 engine = TorchEngine(Network(model).eval(), device, exact=exact or device == "cpu")
-        self._writer = Writer(model, engine)
-
-    @cached_property
-    def encoder(self) -> Encoder:
-        """Opened when it is first needed, as several models may share another's."""
-        exact, graph, threads = self._options
-        with blaming(self.folder):
-            return open_backbone(
-                self.settings.backbone, self.device, exact=exact, graph=graph, threads=threads
-            )
+            self.writer = Writer(model, engine)
+            graph = model.graphs.get("tower.onnx")
+            self.encoders = [
+                open_encoder(part, device, exact=exact, graph=graph, threads=threads)
+                for part in self.settings.encoders
+            ]
 
     @property
     def workers(self) -> int:
         """How many threads should call `caption_batch` at once to fill the machine."""
-        return self.encoder.workers
+        return self.encoders[0].workers
 
     @property
     def batch_size(self) -> int:
-        return self.encoder.batch_size
+        return self.encoders[0].batch_size
 
     def caption(
         self,
@@ -107,7 +101,7 @@ class Captioner:
         self, photos: Sequence[Photo], *, beam_size: int = 3, top: int = 1, prefix: str = ""
     ) -> list[Caption | PhotoError]:
         """Caption one batch on the calling thread."""
-        return self._captions(photos, encode_photos(self.encoder, photos), beam_size, top, prefix)
+        return self._captions(photos, self._encode(photos), beam_size, top, prefix)
 
     def explain(self, photo: Source, *, beam_size: int = 3, top: int = 1) -> Explanation:
         """The caption, with where the model looked for each word and which words it copied."""
@@ -119,13 +113,16 @@ class Captioner:
     def explain_batch(
         self, photos: Sequence[Photo], *, beam_size: int = 3, top: int = 1
     ) -> list[Explanation | PhotoError]:
-        drafts = self._drafts(encode_photos(self.encoder, photos), beam_size, top)
+        drafts = self._drafts(self._encode(photos), beam_size, top)
         return [
             draft
             if isinstance(draft, PhotoError)
-            else explain(self._writer, draft, self._writer.caption(draft, photo, top))
+            else explain(self.writer, draft, self.writer.caption(draft, photo, top))
             for photo, draft in zip(photos, drafts, strict=True)
         ]
+
+    def _encode(self, photos: Sequence[Photo]) -> list[Features | PhotoError]:
+        return join(encode_photos(encoder, photos) for encoder in self.encoders)
 
     def _captions(
         self,
@@ -138,7 +135,7 @@ class Captioner:
         return [
             draft
             if isinstance(draft, PhotoError)
-            else self._writer.caption(draft, photo, top, prefix)
+            else self.writer.caption(draft, photo, top, prefix)
             for photo, draft in zip(photos, self._drafts(encoded, beam_size, top), strict=True)
         ]
 
@@ -147,7 +144,7 @@ class Captioner:
     ) -> list[Draft | PhotoError]:
         check_search(beam_size, top)
         features = [one for one in encoded if not isinstance(one, PhotoError)]
-        drafts = iter(self._writer.draft(features, beam_size, top))
+        drafts = iter(self.writer.draft(features, beam_size, top))
         return [one if isinstance(one, PhotoError) else next(drafts) for one in encoded]
 
 
@@ -164,23 +161,19 @@ def caption_together(
     check_search(beam_size, top)
     if not captioners:
         raise UsageError("no model was given")
-    owners: dict[object, Captioner] = {}
-    encoders = [
-        owners.setdefault((one.settings.backbone, one.device, one._options[0]), one).encoder
-        for one in captioners
-    ]
+    encoders = {encoder for one in captioners for encoder in one.encoders}
 
     def work(batch: list[Photo]) -> list[tuple[Caption | PhotoError, ...]]:
-        encoded = {encoder: encode_photos(encoder, batch) for encoder in set(encoders)}
+        encoded = {encoder: encode_photos(encoder, batch) for encoder in encoders}
         columns = [
-            one._captions(batch, encoded[encoder], beam_size, top, prefix)
-            for one, encoder in zip(captioners, encoders, strict=True)
+            one._captions(batch, join(encoded[e] for e in one.encoders), beam_size, top, prefix)
+            for one in captioners
         ]
         return list(zip(*columns, strict=True))
 
     def results() -> Iterator[tuple[Caption, ...]]:
         found = find_photos(photos, on_error=on_error)
-        for row in map_batches(work, found, encoders[0].batch_size, encoders[0].workers):
+        for row in map_batches(work, found, captioners[0].batch_size, captioners[0].workers):
             failure = next((one for one in row if isinstance(one, PhotoError)), None)
             if failure is None:
                 yield tuple(one for one in row if isinstance(one, Caption))

@@ -1,9 +1,11 @@
 """Where each word of a caption came from, read off the traces that the search kept."""
 
+from itertools import pairwise
+
 import numpy as np
 import regex
 
-from limner.inference.results import Caption, ExplainedWord, Explanation
+from limner.inference.results import Caption, ExplainedWord, Explanation, Region
 from limner.inference.writer import Draft, Writer
 from limner.text.cleaning import UNSPACED
 from limner.text.normalize import normalize
@@ -16,7 +18,7 @@ def explain(writer: Writer, draft: Draft, caption: Caption) -> Explanation:
         len(normalize(writer.lexicon.decode(tokens[: i + 1], draft.seen)))
         for i in range(len(tokens))
     ]
-    spans = list(zip([0, *ends], ends, strict=False))
+    spans = list(pairwise([0, *ends]))
     # Without spaces, the tokens are the nearest thing to words.
     cuts = {end for end in ends if UNSPACED.match(caption.text, end)}
     words = []
@@ -26,7 +28,7 @@ def explain(writer: Writer, draft: Draft, caption: Caption) -> Explanation:
             *sorted(c for c in cuts if match.start() < c < match.end()),
             match.end(),
         ]
-        for start, end in zip(edges, edges[1:], strict=False):
+        for start, end in pairwise(edges):
             mine = [i for i, (low, high) in enumerate(spans) if low < end and high > start]
             steps = [
                 {n: a[row, beam] for n, a in t.items()}
@@ -37,7 +39,12 @@ def explain(writer: Writer, draft: Draft, caption: Caption) -> Explanation:
             )
             attention = _map(writer, draft, [step["attention"] for step in steps])
             words.append(ExplainedWord(caption.text[start:end], start, attention, copied))
-    return Explanation(caption, tuple(words))
+    labels, boxes = (draft.features.get(name, np.empty(0)).tolist() for name in ("labels", "boxes"))
+    found = zip(labels, boxes, strict=True)
+    regions = [
+        Region(writer.lexicon.words[label], tuple(box)) for label, box in found if label >= 0
+    ]
+    return Explanation(caption, tuple(words), tuple(regions))
 
 
 def _map(writer: Writer, draft: Draft, looks: list[np.ndarray]) -> np.ndarray:

@@ -27,7 +27,7 @@ class OnnxEngine:
         self._encode, self._step = _Graph(model, "encode.onnx"), _Graph(model, "step.onnx")
 
     def start(self, features: Features) -> Start:
-        results = self._encode(features)
+        results = self._encode({name: a.astype(np.float32) for name, a in features.items()})
         return Start(*(group_of(results, group) for group in Start._fields))
 
     def step(self, tokens: np.ndarray, context: Arrays, state: Arrays, count: int) -> Step:

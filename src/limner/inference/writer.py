@@ -17,8 +17,6 @@ from limner.text.normalize import normalize
 from limner.vision.encoder import Features, stack
 
 MOST_BEAMS = 64
-# A word is reported as seen from this standard score up. The weaker ones only guide the decoder.
-_SURE_WORD = 4.0
 _MOST_WORDS = 6
 
 
@@ -29,7 +27,7 @@ class Draft(NamedTuple):
     features: Features
     familiar: float
     seen: list[int]
-    scores: list[float]
+    sure: list[bool]
 
 
 def check_search(beam_size: int, top: int) -> None:
@@ -57,9 +55,7 @@ class Writer:
             )
             found = [first[:1] + rest for first, rest in zip(found, wide, strict=True)]
         nothing = np.empty((len(features), 0))
-        sight = (
-            start.sight.get(name, nothing).tolist() for name in ("familiar", "words", "scores")
-        )
+        sight = (start.sight.get(name, nothing).tolist() for name in ("familiar", "words", "sure"))
         return [Draft(*parts) for parts in zip(found, features, *sight, strict=True)]
 
     def text(self, tokens: Sequence[int], seen: Sequence[int]) -> str:
@@ -73,14 +69,15 @@ class Writer:
             if len(options) == top:
                 break
         best, *others = (Alternative(*option) for option in options.items())
+        others.sort(key=lambda other: -other.confidence)
         return Caption(
             best.text, best.confidence, self.config.lang, photo, self._words(draft), tuple(others)
         )
 
     def _words(self, draft: Draft) -> tuple[str, ...]:
-        pairs = zip(draft.seen, draft.scores, strict=True)
+        pairs = zip(draft.seen, draft.sure, strict=True)
         words: list[str] = []
-        for word in (self.lexicon.words[word] for word, score in pairs if score >= _SURE_WORD):
+        for word in (self.lexicon.words[word] for word, sure in pairs if sure):
             # "zebras" adds nothing to "zebra".
             if not any(word.startswith(kept) or kept.startswith(word) for kept in words):
                 words.append(word)

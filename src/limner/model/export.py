@@ -16,7 +16,9 @@ from limner.vision.tuned import tower_graph
 class _Method(nn.Module):
     """A function of named tensors as a module that has the network's weights."""
 
-    def __init__(self, network: Network, call: Callable[[Tensors], Tensors], names: Sequence[str]):
+    def __init__(
+        self, network: Network, call: Callable[[Tensors], Tensors], names: Sequence[str]
+    ) -> None:
         super().__init__()
         self.network, self.call, self.names = network, call, names
 

@@ -40,6 +40,8 @@ class Config(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     style: Style
     features: dict[str, tuple[int, ...]]
     """The shape of each feature of one photo."""
+    data: str = ""
+    """A hash of the datasets, whatever their split: it tells runs on the same data."""
     checksums: dict[str, str] = {}
     """SHA-256 of the folder's other files, which make sense only together."""
 

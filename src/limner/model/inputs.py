@@ -4,7 +4,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from limner.model.layers import Dropout
+from limner.model.layers import Dropout, Tensors
+
+_SURE = 4.0
 
 
 class FeatureInput(nn.Module):
@@ -68,13 +70,38 @@ class ConceptInput(nn.Module):
         self.dropout = Dropout(dropout)
         self.meaning, self.strength = nn.Linear(features, width), nn.Linear(1, width)
 
-    def see(self, direction: Tensor, count: int) -> tuple[Tensor, Tensor]:
-        """The best words [photos, count], and their standard scores among all the words."""
+    def see(self, direction: Tensor, count: int) -> Tensors:
+        """The best `words` [photos, count], their standard `scores` among all the words, and
+        whether they are `sure` enough to report. The others only guide the decoder."""
         scores = direction @ self.vectors().T
         best = F.layer_norm(scores, scores.shape[-1:]).topk(count)
-        return best.indices, best.values
+        return {"words": best.indices, "scores": best.values, "sure": best.values > _SURE}
 
     def forward(self, words: Tensor, scores: Tensor) -> Tensor:
         vectors = self.vectors.table[words].float()
         meaning = self.meaning(self.dropout(F.layer_norm(vectors, vectors.shape[-1:])))
         return meaning + self.strength(scores.unsqueeze(-1) - 4)
+
+
+class LabelInput(nn.Module):
+    """The detector's labels as the words seen. The last word is empty, and fills spare places."""
+
+    def __init__(self, words: int, width: int) -> None:
+        super().__init__()
+        self.meaning, self.strength = nn.Embedding(words, width), nn.Linear(1, width)
+
+    def see(self, labels: Tensor, count: int) -> Tensors:
+        """As `ConceptInput.see`, with each label once and its number of objects as its score."""
+        nothing = self.meaning.num_embeddings - 1
+        found = labels.unsqueeze(-1) == torch.arange(nothing + 1, device=labels.device)
+        ranks = torch.arange(labels.shape[1], 0, -1, device=labels.device)[:, None]
+        best = (found * ranks).amax(1).topk(count)
+        words = best.indices.masked_fill(best.values == 0, nothing)
+        return {
+            "words": words,
+            "scores": found.sum(1).gather(1, words).float(),
+            "sure": best.values > 0,
+        }
+
+    def forward(self, words: Tensor, scores: Tensor) -> Tensor:
+        return self.meaning(words) + self.strength(scores.log1p().unsqueeze(-1))

@@ -83,5 +83,20 @@ class FeedForward(nn.Module):
         return self.skip.leave(x, self.down(self.up(self.skip.enter(x)).relu()))
 
 
+class AdaptiveSpan(nn.Module):
+    """How far back each head looks, learned through a soft edge (Sukhbaatar et al. 2019)."""
+
+    _EDGE, _SCALE = 8, 32
+
+    def __init__(self, heads: int) -> None:
+        super().__init__()
+        self.span = nn.Parameter(torch.linspace(0.05, 0.4, heads))
+
+    def forward(self, distances: Tensor) -> Tensor:
+        """The attention bias [heads, m, n] for keys that are `distances` [m, n] back."""
+        spans = self.span.clamp(min=0.0)[:, None, None] * self._SCALE
+        return (1 + (spans - distances) / self._EDGE).clamp(1e-9, 1.0).log()
+
+
 def final_norm(settings: NetworkSettings) -> nn.Module:
     return nn.LayerNorm(settings.width) if settings.norm == "pre" else nn.Identity()

@@ -8,11 +8,18 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from limner.model.folder import Model
-from limner.model.inputs import ConceptInput, FeatureInput
-from limner.model.layers import NEVER, Tensors
+from limner.model.inputs import ConceptInput, FeatureInput, LabelInput
+from limner.model.layers import NEVER, Tensors, sinusoids
 from limner.model.pointer import Pointer
+from limner.model.recurrent import AttentionDecoder, MergeDecoder
 from limner.model.scenes import Scenes
 from limner.model.transformer import Encoder, TransformerDecoder
+
+DECODERS: dict[str, type[TransformerDecoder | AttentionDecoder | MergeDecoder]] = {
+    "transformer": TransformerDecoder,
+    "attention": AttentionDecoder,
+    "merge": MergeDecoder,
+}
 
 
 class Network(nn.Module):
@@ -24,29 +31,31 @@ class Network(nn.Module):
         super().__init__()
         settings, shapes, lexicon = model.config.settings, model.config.features, model.lexicon
         inputs, network, width = settings.inputs, settings.network, settings.network.width
-        self.size, self.width = lexicon.size, width
+        self.size, self.width, self.positions = lexicon.size, width, inputs.positions
         self.seen = min(inputs.words, len(lexicon.words))
-        self.scenes = Scenes(
-            len(model.weights.get("scenes.centres.table", ())), shapes["pooled"][0]
-        )
+        pooled, self.grid_tokens = shapes["pooled"][0], shapes["grid"][0]
+        self.scenes = Scenes(pooled, model.weights, inputs.anchors)
+        used = [name for name in ("grid", "pooled", "objects") if getattr(inputs, name)]
         self.features = nn.ModuleDict(
-            {
-                name: FeatureInput(shapes[name][-1], width, network.dropout)
-                for name in ("grid", "pooled")
-                if getattr(inputs, name)
-            }
+            {name: FeatureInput(shapes[name][-1], width, network.dropout) for name in used}
         )
-        self.words = self.pointer = None
+        if inputs.objects:
+            self.boxes = FeatureInput(4, width, 0)
+        self.words: ConceptInput | LabelInput | None = None
+        self.pointer = Pointer(width) if self.seen and inputs.pointer else None
         if self.seen:
-            self.words = ConceptInput(
-                len(lexicon.words), shapes["pooled"][0], width, network.dropout
-            )
-            self.word_norm = nn.LayerNorm(width)
-            self.pointer = Pointer(width) if inputs.pointer else None
-        self.encoder, self.decoder = Encoder(network), TransformerDecoder(network)
+            count, self.word_norm = len(lexicon.words), nn.LayerNorm(width)
+            if settings.detector:
+                self.words = LabelInput(count, width)
+            else:
+                self.words = ConceptInput(count, pooled, width, network.dropout)
+        self.encoder, self.decoder = Encoder(network), DECODERS[network.decoder](network)
         # The last row stands for any word that is not in the vocabulary.
-        self.embedding = nn.Embedding(self.size + 1, width)
+        narrow = network.embedding_width or width
+        self.embedding = nn.Embedding(self.size + 1, narrow)
         nn.init.normal_(self.embedding.weight, std=0.5 * width**-0.5)
+        self.widen = nn.Identity() if narrow == width else nn.Linear(narrow, width)
+        self.narrow = nn.Identity() if narrow == width else nn.Linear(width, narrow)
         self.bias = nn.Parameter(torch.zeros(self.size))
         self.register_buffer("word_tokens", torch.tensor(lexicon.word_tokens(), dtype=torch.int64))
         self.register_buffer("banned", torch.zeros(self.size))
@@ -67,8 +76,12 @@ class Network(nn.Module):
         with torch.autocast(self.bias.device.type, enabled=False):
             direction = self.scenes.direction(features["pooled"])
             sight = {"familiar": self.scenes.familiarity(direction)}
+            direction = self.scenes.anchored(direction)
+            if self.scenes.anchors is not None:
+                sight["pooled"] = direction
             if self.words is not None:
-                sight["words"], sight["scores"] = self.words.see(direction, self.seen)
+                labelled = isinstance(self.words, LabelInput)
+                sight |= self.words.see(features["labels"] if labelled else direction, self.seen)
         return sight
 
     def encode(self, features: Tensors, sight: Tensors, hidden: Tensor | None = None) -> Tensors:
@@ -77,11 +90,13 @@ class Network(nn.Module):
         Memory starts with the grid and ends with the words. Words that are `hidden` [photos,
         words] are treated as if the vocabulary lacked them.
         """
-        parts = [
-            embed(features[name] if name == "grid" else features[name].unsqueeze(1))
-            for name, embed in self.features.items()
-            if name in features
-        ]
+        parts, features = [], features | sight
+        for name, embed in self.features.items():
+            if name in features:
+                part = embed(features[name].unsqueeze(1) if name == "pooled" else features[name])
+                if name == "objects":
+                    part = part + self.boxes(features["boxes"])
+                parts.append(part)
         context = {}
         if self.words is not None:
             tokens = self.word_tokens[sight["words"]]
@@ -92,7 +107,16 @@ class Network(nn.Module):
             context["word_tokens"] = tokens = torch.where(tokens < 0, slots, tokens)
             words = self.words(sight["words"], sight["scores"])
             parts.append(self.word_norm(words + self._embed(tokens)))
-        memory = self.encoder(torch.cat(parts, 1))
+        memory = torch.cat(parts, 1)
+        if self.positions:
+            places = torch.arange(memory.shape[1], device=memory.device)
+            # A grid that training has thinned says where its tokens were.
+            if "places" in features:
+                kept, whole = features["places"], self.grid_tokens
+                rest = places[kept.shape[1] :] + (whole - kept.shape[1])
+                places = torch.cat([kept, rest.expand(len(kept), -1)], 1)
+            memory = memory + sinusoids(places, self.width)
+        memory = self.encoder(memory)
         if self.pointer is None:
             return self.decoder.read(memory)
         context["word_inputs"] = memory[:, -self.seen :]
@@ -123,7 +147,7 @@ class Network(nn.Module):
         return {"position": state["position"] + 1} | after, outputs
 
     def _embed(self, tokens: Tensor) -> Tensor:
-        return self.embedding(tokens.clamp(max=self.size)) * self.width**0.5
+        return self.widen(self.embedding(tokens.clamp(max=self.size)) * self.width**0.5)
 
     def _read(self, tokens: Tensor, context: Tensors) -> Tensor:
         """Tokens [photos, n] as vectors. A seen word brings what the encoder made of it."""
@@ -136,6 +160,6 @@ class Network(nn.Module):
     def _write(self, x: Tensor, context: Tensors) -> tuple[Tensor, Tensor | None]:
         table, bias = self.embedding.weight[:-1], self.bias + self.banned
         if self.pointer is None:
-            return F.linear(x, table, bias), None
+            return F.linear(self.narrow(x), table, bias), None
         table, bias = F.pad(table, (0, 0, 0, self.seen)), F.pad(bias, (0, self.seen), value=NEVER)
-        return self.pointer(x, F.linear(x, table, bias), context)
+        return self.pointer(x, F.linear(self.narrow(x), table, bias), context)

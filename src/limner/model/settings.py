@@ -11,7 +11,7 @@ import msgspec
 from msgspec import Meta
 
 from limner.errors import UsageError
-from limner.vision.settings import Backbone, Section
+from limner.vision.settings import Backbone, Detector, Section
 
 Width = Annotated[int, Meta(ge=2, le=16384)]
 Few = Annotated[int, Meta(ge=0, le=128)]
@@ -25,18 +25,32 @@ Rate = Annotated[float, Meta(ge=0)]
 class InputSettings(Section, frozen=True):
     pooled: bool = True
     grid: bool = True
+    objects: bool = False
     words: Few = 16
-    """How many words seen in the photo go in. 0 switches the word input off."""
+    """How many words seen in the photo go in: the detector's labels if there is a detector, or
+    else the words that SigLIP ranks highest. 0 switches the word input off."""
     pointer: bool = True
+    anchors: bool = False
+    """Whether the pooled vector is drawn towards the training sentences. A run that has sentences
+    without photos turns it on."""
+    positions: bool = False
+    """Whether sinusoidal positions are added to the encoder's tokens."""
 
 
 class NetworkSettings(Section, frozen=True):
+    decoder: Literal["transformer", "attention", "merge"] = "transformer"
     width: Width = 256
+    embedding_width: Width | None = None
+    """Of the word embeddings, if it is not the network's."""
     heads: Several = 4
     feedforward: Width = 1024
     encoder_layers: Few = 1
     decoder_layers: Several = 3
     norm: Literal["pre", "post"] = "pre"
+    adaptive_span: bool = False
+    word_encoder: Literal["lstm", "cnn", "bilstm"] = "lstm"
+    """This and the next are of the merge decoder."""
+    image_entry: Literal["merge", "inject", "both"] = "merge"
     dropout: Share = 0.1
 
     def __post_init__(self) -> None:
@@ -51,6 +65,12 @@ class TextSettings(Section, frozen=True):
     caption_words: Amount = 4000
     """At most this many of the captions' words can be seen in a photo."""
     everyday_words: bool = True
+    embeddings: str | None = None
+    """A language model that gives the tokenizer and the first word embeddings."""
+    embeddings_by_language: dict[str, str] = msgspec.field(default_factory=dict)
+    """The same, for where `embeddings` is left out."""
+    tokenizer: str | None = None
+    """A model or a `tokenizers` file that gives the tokenizer alone."""
 
 
 class TrainingSettings(Section, frozen=True):
@@ -65,6 +85,10 @@ class TrainingSettings(Section, frozen=True):
     """The share of the grid's tokens that each step leaves out."""
     word_hiding: Share = 0.15
     """How often a seen word is taken out of the vocabulary, so that the pointer must say it."""
+    sentence_signal: Annotated[float, Meta(gt=0, le=1)] = 0.45
+    """The cosine between an imagined photo and its sentences. The rest is noise."""
+    sentence_neighbours: Positive = 48
+    """An imagined photo's sentences are drawn from this many nearest ones."""
     self_critical_epochs: Amount = 0
     self_critical_rate: Rate = 1e-4
     seed: Amount = 0
@@ -78,11 +102,26 @@ class SearchSettings(Section, frozen=True):
 class Settings(Section, frozen=True):
     preset: str = "default"
     backbone: Backbone = Backbone()
+    detector: Detector | None = None
     inputs: InputSettings = InputSettings()
     network: NetworkSettings = NetworkSettings()
-    text: TextSettings = TextSettings()
+    text: TextSettings = msgspec.field(default_factory=TextSettings)
     training: TrainingSettings = TrainingSettings()
     search: SearchSettings = SearchSettings()
+
+    @property
+    def encoders(self) -> list[Backbone | Detector]:
+        return [self.backbone, *([self.detector] if self.detector else [])]
+
+    @property
+    def reads_text(self) -> bool:
+        """Whether the backbone shares its space with a text tower."""
+        return self.backbone.family == "siglip"
+
+    @property
+    def exportable(self) -> bool:
+        """Whether the model runs on the tuned CPU path, without PyTorch."""
+        return self.reads_text and not self.detector and self.network.decoder == "transformer"
 
     def changed(self, changes: Mapping[str, Any], source: object = "settings") -> "Settings":
         """A copy with `changes`, given as tables like those of a TOML file."""

@@ -5,6 +5,7 @@ from torch import Tensor, nn
 
 from limner.model.layers import (
     NEVER,
+    AdaptiveSpan,
     Attention,
     Dropout,
     FeedForward,
@@ -48,6 +49,7 @@ class DecoderLayer(nn.Module):
         super().__init__()
         self.own, self.own_skip = Attention(settings), Residual(settings)
         self.cross, self.cross_skip = Attention(settings), Residual(settings)
+        self.span = AdaptiveSpan(settings.heads) if settings.adaptive_span else None
         self.feed = FeedForward(settings)
 
     def forward(
@@ -57,6 +59,10 @@ class DecoderLayer(nn.Module):
         own = list(self.own.remember(inside))
         if past:
             own = [torch.cat(pair, -2) for pair in zip(past, own, strict=True)]
+        if self.span is not None:
+            steps = torch.arange(own[0].shape[-2], device=x.device)
+            fading = self.span(steps[-x.shape[2] :, None] - steps)
+            bias = fading if bias is None else bias + fading
         x = self.own_skip.leave(x, self.own(inside, *own, bias)[0])
         # All the beams, or captions, of a photo attend to one copy of its memory.
         change, weights = self.cross(self.cross_skip.enter(x).flatten(1, 2), *memory)
@@ -66,7 +72,7 @@ class DecoderLayer(nn.Module):
 class TransformerDecoder(nn.Module):
     def __init__(self, settings: NetworkSettings) -> None:
         super().__init__()
-        self.width, self.heads = settings.width, settings.heads
+        self.width = settings.width
         self.layers = nn.ModuleList(DecoderLayer(settings) for _ in range(settings.decoder_layers))
         self.dropout, self.norm = Dropout(settings.dropout), final_norm(settings)
 

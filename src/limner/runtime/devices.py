@@ -50,6 +50,17 @@ def has_bfloat16(device: str) -> bool:
     return device == "cpu" and torch.cpu._is_avx512_bf16_supported()
 
 
+def frozen_on(module: Any, device: str, mixed: bool = True) -> Any:
+    """A frozen module on `device`. Its matrices are converted once, not by every autocast call."""
+    import torch
+
+    if mixed and has_bfloat16(device):
+        for part in module.modules():
+            if isinstance(part, torch.nn.Linear | torch.nn.Conv2d):
+                part.bfloat16()
+    return module.to(device).eval()
+
+
 def mixed_precision(device: str, enabled: bool = True) -> AbstractContextManager[Any]:
     """bfloat16 matrix products where the hardware has them, and float32 elsewhere."""
     import torch

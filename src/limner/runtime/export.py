@@ -24,7 +24,8 @@ def export_graph(
     prefix: str = "",
 ) -> bytes:
     """Trace `module(*inputs.values())`. `prefix` is cut from the names of the weights."""
-    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    for chatty in ("torch.onnx", "onnx_ir", "onnxscript"):
+        logging.getLogger(chatty).setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"), torch.no_grad():
         program = torch.onnx.export(
             module.eval(),

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Sequence
+from itertools import pairwise
 
 import regex
 from msgspec import Struct
@@ -35,21 +36,21 @@ def learn_style(
     typed: Sequence[str], tokens: Sequence[Sequence[int]], words: Collection[int]
 ) -> Style:
     """From captions as typed and as tokens. `words` are the tokens that are whole words."""
+    # People often leave out the capital and the stop, so a third of the captions is enough.
     capitals = sum(text[:1].isupper() for text in typed)
     endings = Counter(map(ending_of, typed))
-    # People often leave the stop out, so a third of the captions is enough to adopt it.
     endings[""] //= 2
     uses = Counter(token for caption in tokens for token in caption)
     ends = Counter(caption[-1] for caption in tokens)
-    doubles = Counter(a for c in tokens for a, b in zip(c, c[1:], strict=False) if a == b)
-    dangling = {token for token, n in uses.items() if n >= 30 and ends[token] < 0.004 * n}
-    grammar = {token for token in dangling if uses[token] > 0.06 * len(tokens)}
+    doubles = Counter(a for c in tokens for a, b in pairwise(c) if a == b)
+    inner = {token for token, n in uses.items() if ends[token] < 0.004 * n}
+    grammar = {token for token in inner if uses[token] > max(0.06 * len(tokens), 4)}
     lengths = sorted(map(len, tokens))
     return Style(
-        capital=capitals > sum(text[:1].islower() for text in typed),
+        capital=2 * capitals > sum(text[:1].islower() for text in typed),
         ending=endings.most_common(1)[0][0],
         longest=lengths[int(len(lengths) * 0.995)] + 4,
-        dangling=frozenset(dangling),
+        dangling=frozenset(grammar | {token for token in inner if uses[token] >= 30}),
         content=frozenset(words) - grammar,
         doubled=frozenset(t for t, n in doubles.items() if n >= max(3, 0.02 * uses[t])),
     )

@@ -9,7 +9,7 @@ from tokenizers import Tokenizer
 from limner.text.cleaning import UNSPACED, WORD
 
 
-def caption_words(captions: Sequence[str], tokenizer: Tokenizer, most: int) -> list[str]:
+def caption_words(captions: Sequence[str], tokenizer: Tokenizer, least: int) -> list[str]:
     """The captions' words, commonest first. Where there are no spaces, pieces stand for words."""
     counts: Counter[str] = Counter()
     for caption in captions:
@@ -18,9 +18,8 @@ def caption_words(captions: Sequence[str], tokenizer: Tokenizer, most: int) -> l
                 counts.update(piece.value for piece in tokenizer.model.tokenize(word))
             elif len(word) > 2 and not word.isdigit():
                 counts[word] += 1
-    least = 2 if len(captions) < 5000 else 4
     ranked = sorted(counts, key=lambda word: (-counts[word], word))
-    return [word for word in ranked[:most] if counts[word] >= least and WORD.fullmatch(word)]
+    return [word for word in ranked if counts[word] >= least and WORD.fullmatch(word)]
 
 
 def everyday_words(lang: str) -> list[str]:

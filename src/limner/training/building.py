@@ -1,78 +1,114 @@
-"""The untrained model for a corpus: tokenizer, words, style, and a calibrated network."""
-
-from collections.abc import Callable, Sequence
+"""The network that a run starts from: new and calibrated, or grown out of another model's."""
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from limner.errors import LimnerError
 from limner.inference.torch_engine import as_tensors
 from limner.model.folder import FORMAT, Config, Model
-from limner.model.inputs import FeatureInput
+from limner.model.inputs import ConceptInput, FeatureInput, whole_numbers
 from limner.model.network import Network
-from limner.model.settings import Settings, TextSettings
-from limner.text.cleaning import Casing, letters_only, tidy
+from limner.model.settings import Settings
 from limner.text.lexicon import Lexicon
-from limner.text.style import learn_style
-from limner.text.tokenizer import learn_tokenizer
-from limner.text.words import caption_words, distinct, everyday_words
-from limner.training.clusters import centres_of
+from limner.text.pretrained import pretrained_embeddings
+from limner.text.style import Style
 from limner.training.corpus import Corpus
+from limner.training.imagined import ImaginedPhotos
+from limner.training.scenery import fit_photos, fit_sentences
 from limner.vision.encoder import stack
 from limner.vision.sentences import text_vectors
 
-_SCENES = 512
 _SAMPLE = 256
 
 
-def cleaner(typed: Sequence[str], settings: TextSettings) -> Callable[[str], str]:
-    if settings.cleaning == "letters":
-        return lambda caption: letters_only(tidy(caption))
-    casing = Casing(map(tidy, typed))
-    return lambda caption: casing(tidy(caption))
-
-
 def build(
-    corpus: Corpus, settings: Settings, lang: str, device: str
-) -> tuple[Model, Network, list[list[list[int]]]]:
-    """Also returns the tokens of each caption of each training record."""
-    typed = [caption for record in corpus.train for caption in record.captions]
-    texts = list(map(cleaner(typed, settings.text), typed))
-    tokenizer = learn_tokenizer(texts, settings.text.vocabulary, settings.text.tokens == "words")
-    own = caption_words(texts, tokenizer, len(texts) * 100)
-    words: list[str] = []
-    if settings.inputs.words:
-        everyday = everyday_words(lang) if settings.text.everyday_words else []
-        words = distinct([*own[: settings.text.caption_words], *everyday])
-    lexicon = Lexicon(tokenizer, words)
-    encoded = lexicon.encode(texts)
-    if not any(encoded):
-        raise LimnerError("the training captions have no words")
-    whole = set(Lexicon(tokenizer, own).word_tokens()) - {-1}
-    style = learn_style(typed, [tokens for tokens in encoded if tokens], whole)
-    shapes = {name: array.shape for name, array in corpus.features(corpus.train[0]).items()}
-    model = Model(Config(FORMAT, lang, settings, style, shapes), lexicon)
+    corpus: Corpus,
+    imagined: ImaginedPhotos | None,
+    lexicon: Lexicon,
+    style: Style,
+    settings: Settings,
+    lang: str,
+    base: Model | None,
+    device: str,
+) -> tuple[Model, Network]:
+    table = None
+    if settings.text.embeddings and base is None:
+        table = pretrained_embeddings(settings.text.embeddings)
+        settings = settings.changed({"network": {"embedding_width": table.shape[1]}})
+    model = Model(Config(FORMAT, lang, settings, style, corpus.shapes), lexicon)
     torch.manual_seed(settings.training.seed)
     network = Network(model)
-    _calibrate(network, corpus)
-    if network.words is not None:
-        vectors = torch.from_numpy(text_vectors(settings.backbone, words, device))
-        network.words.centre.copy_(vectors.mean(0))
-        network.words.vectors.fill(vectors - network.words.centre)
-    remaining = iter(encoded)
-    grouped = [[next(remaining) for _ in record.captions] for record in corpus.train]
-    return model, network, [[tokens for tokens in group if tokens] for group in grouped]
+    if base is not None:
+        inherit(network, model, base)
+    else:
+        _calibrate_inputs(network, corpus)
+    if table is not None:
+        _embed(network, table, str(settings.text.embeddings))
+    fit_photos(network.scenes, corpus, model, base)
+    same = base if base and base.config.lang == lang else None
+    fit_sentences(network.scenes, imagined.directions if imagined else None, same)
+    if settings.inputs.anchors and settings.inputs.pooled:  # It then gets a unit vector.
+        network.features["pooled"].get_buffer("mean").zero_()
+        network.features["pooled"].get_buffer("scale").fill_(corpus.shapes["pooled"][0] ** 0.5)
+    fill_words(network, model, base, device)
+    return model, network
 
 
-def _calibrate(network: Network, corpus: Corpus) -> None:
-    records = corpus.train
-    sample = as_tensors(
-        stack([corpus.features(r) for r in records[:: len(records) // _SAMPLE + 1]]), "cpu"
-    )
-    for name, embed in network.features.items():
-        assert isinstance(embed, FeatureInput)
-        embed.calibrate(sample[name])
-    pooled = torch.from_numpy(np.stack([corpus.features(r)["pooled"] for r in records])).float()
-    network.scenes.mean.copy_(pooled.mean(0))
-    directions = network.scenes.direction(pooled)
-    network.scenes.centres.fill(centres_of(directions, min(_SCENES, len(records) // 16)))
+def _calibrate_inputs(network: Network, corpus: Corpus) -> None:
+    if photos := [record for record in corpus.train if record.photo]:
+        features = stack([corpus.features(r) for r in photos[:: len(photos) // _SAMPLE + 1]])
+        sample = as_tensors(features, "cpu")
+        for name, embed in network.features.items():
+            assert isinstance(embed, FeatureInput)
+            embed.calibrate(sample[name])
+
+
+@torch.no_grad()
+def _embed(network: Network, table: np.ndarray, source: str) -> None:
+    """Start from a language model's embeddings, at the scale of freshly made ones."""
+    if len(table) < network.size - 1:
+        raise LimnerError(
+            f"{source}: has {len(table):,} embeddings for {network.size - 1:,} tokens"
+        )
+    rows = torch.from_numpy(table[: network.size - 1])
+    rows = rows - rows.mean(0)
+    network.embedding.weight[: len(rows)] = rows * (network.embedding.weight.std() / rows.std())
+
+
+@torch.no_grad()
+def inherit(network: Network, model: Model, base: Model) -> None:
+    """Copy the base's weights. In the same language its tokens keep their embeddings, and each
+    new token starts as the mean of the pieces that used to spell it."""
+    old = Network(base)
+    own = {"embedding.weight", "bias", "banned", "word_tokens", "words.vectors.table"}
+    shapes = {name: tensor.shape for name, tensor in network.state_dict().items()}
+    state = {n: t for n, t in old.state_dict().items() if n not in own and shapes.get(n) == t.shape}
+    network.load_state_dict(state, strict=False)
+    table, before = network.embedding.weight, old.embedding.weight
+    table[-1] = before[-1]
+    if model.config.lang != base.config.lang:
+        return
+    table[: old.size], network.bias[: old.size] = before[:-1], old.bias
+    added = [model.lexicon.decode([token]) for token in range(old.size, network.size)]
+    for token, pieces in enumerate(base.lexicon.encode(added), old.size):
+        if pieces:
+            table[token] = before[pieces].mean(0)
+        network.bias[token] = old.bias.min()
+
+
+def fill_words(network: Network, model: Model, base: Model | None, device: str) -> None:
+    """Give each word its text vector. Those that the base model has are not computed again."""
+    if not isinstance(network.words, ConceptInput):
+        return
+    known: dict[str, Tensor] = {}
+    if base is not None and base.config.lang == model.config.lang:
+        table = torch.tensor(base.weights["words.vectors.table"])
+        known = dict(zip(base.lexicon.words, table, strict=True))
+    new = [word for word in model.lexicon.words if word not in known]
+    if new:
+        vectors = torch.from_numpy(text_vectors(model.config.settings.backbone, new, device))
+        if not known:
+            network.words.centre.copy_(vectors.mean(0))
+        known |= dict(zip(new, whole_numbers(vectors - network.words.centre), strict=True))
+    network.words.vectors.table = torch.stack([known[word] for word in model.lexicon.words])

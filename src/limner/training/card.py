@@ -29,7 +29,8 @@ library_name: limner
 
     limner caption photo.jpg --model THIS_FOLDER
 
-The `{config.settings.preset}` preset, trained for {len(history)} epochs on {" and ".join(sources)}.{result}
+The `{config.settings.preset}` preset, trained for {len(history)} epochs on
+{" and ".join(sources)}.{result}
 
 `config.json` has every setting and names the frozen encoder; `history.json` and `curves.svg` show
 the training. The folder holds words and averaged vectors, but no photo and no sentence.

@@ -25,19 +25,24 @@ class Epoch(msgspec.Struct):
     captions: int
 
 
+class Tally(msgspec.Struct):
+    """Sums over the steps of an epoch so far."""
+
+    steps: int = 0
+    loss: float = 0.0
+    tokens: int = 0
+    captions: int = 0
+    seconds: float = 0.0
+
+
 class Progress(msgspec.Struct):
     fingerprint: str
     """Of the data and the settings."""
     format: int = 1
     history: list[Epoch] = []
     """The finished epochs."""
-    step: int = 0
-    """Within the epoch that follows them, as are the next four."""
-    loss: float = 0.0
-    count: int = 0
-    seconds: float = 0.0
-    captions: int = 0
-    best_cider: float | None = None
+    tally: Tally = msgspec.field(default_factory=Tally)
+    best_cider: float = 0.0
 
 
 def save_checkpoint(

@@ -2,31 +2,56 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+import torch
+
+from limner.data.photos import Photo
 from limner.data.records import Record
 from limner.data.splits import Splits
 from limner.errors import LimnerError
 from limner.model.settings import Settings
 from limner.progress import log
-from limner.vision.cache import cache_photos
+from limner.text.cleaning import tidy
+from limner.training.team import Team
+from limner.vision.cache import PhotoFeatures
 from limner.vision.encoder import Features
-from limner.vision.opening import open_backbone
+from limner.vision.opening import open_encoder
+from limner.vision.sentences import text_vectors
 
 
 class Corpus:
-    def __init__(self, splits: Splits, settings: Settings, device: str) -> None:
-        """Encodes the photos that are not cached yet. Unreadable ones are named and left out."""
-        records = [*splits.train, *splits.validation]
-        photos = {record.photo.digest(): record.photo for record in records if record.photo}
-        self._cache, failures = cache_photos(open_backbone(settings.backbone, device), photos)
-        for failure in failures:
+    def __init__(
+        self, splits: Splits, unlabelled: Sequence[Photo], settings: Settings, team: Team
+    ) -> None:
+        """Encodes what is not cached yet. Unreadable photos are named and left out."""
+        # A sentence without a photo cannot judge captions of photos.
+        validation = [record for record in splits.validation if record.photo]
+        photos = [*(r.photo for r in (*splits.train, *validation) if r.photo), *unlabelled]
+        texts = sorted({tidy(record.captions[0]) for record in splits.train if not record.photo})
+        encoders = [open_encoder(part, team.device) for part in settings.encoders]
+        if team.size > 1:  # Each fills the cache with its share, and then finds the others' there.
+            PhotoFeatures(encoders, team.share(photos))
+            text_vectors(settings.backbone, team.share(texts), team.device)
+            team.gather([])
+        self._photos = PhotoFeatures(encoders, photos)
+        for failure in self._photos.failures:
             log.warning("Left out: %s", failure)
-        self.train, self.validation = self._usable(splits.train), self._usable(splits.validation)
+        self._sentences = dict(
+            zip(texts, text_vectors(settings.backbone, texts, team.device), strict=True)
+        )
+        self.train = [r for r in splits.train if not r.photo or r.photo in self._photos]
+        self.validation = [r for r in validation if r.photo and r.photo in self._photos]
+        self.unlabelled = [Record(photo, ()) for photo in unlabelled if photo in self._photos]
         if not self.train:
             raise LimnerError("none of the training photos can be read")
+        blanks = (e.encode([np.zeros((e.size, e.size, 3), np.uint8)])[0] for e in encoders)
+        self.shapes = {name: array.shape for blank in blanks for name, array in blank.items()}
+
+    def pooled(self, records: Sequence[Record]) -> torch.Tensor:
+        return torch.from_numpy(np.stack([self.features(r)["pooled"] for r in records])).float()
 
     def features(self, record: Record) -> Features:
-        assert record.photo
-        return self._cache[record.photo.digest()]
-
-    def _usable(self, records: Sequence[Record]) -> list[Record]:
-        return [r for r in records if r.photo and r.photo.digest() in self._cache]
+        """A sentence has only `pooled`: its vector from the text tower."""
+        if record.photo:
+            return self._photos[record.photo]
+        return {"pooled": self._sentences[tidy(record.captions[0])]}

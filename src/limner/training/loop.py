@@ -10,174 +10,148 @@ from tqdm import tqdm
 from limner.errors import LimnerError
 from limner.inference.torch_engine import TorchEngine
 from limner.inference.writer import Writer
-from limner.metrics.corpus import score_captions
 from limner.model.folder import Model
 from limner.model.layers import Tensors
 from limner.progress import log, progress_bar
 from limner.runtime.devices import mixed_precision
 from limner.training.batches import plan_epoch
-from limner.training.checkpoint import Epoch, Progress, load_checkpoint, save_checkpoint
+from limner.training.checkpoint import Epoch, Progress, Tally, load_checkpoint, save_checkpoint
+from limner.training.imagined import GROUP
 from limner.training.objectives import Objectives
 from limner.training.optimizer import make_optimizers
+from limner.training.team import Team
+from limner.training.validation import LEAST_TO_JUDGE, validation_cider
 
 CROSS_ENTROPY, SELF_CRITICAL = "cross-entropy", "self-critical"
-LEAST_TO_JUDGE = 200
-"""With fewer validation photos CIDEr is mostly noise, and the last weights are kept."""
-_MOST_VALIDATED = 2000
 _SAVE_SECONDS = 60
 # A batch goes through the network in parts. On a CPU, small ones keep the logits in its cache.
-_PART_TOKENS = {True: 1100, False: 16000}
+_CPU_PART_TOKENS, _GPU_PART_TOKENS = 1100, 16000
+# The learning rate rises over the first share of a stage, holds, and falls to 0 over the last.
+_WARMING, _COOLING = 0.04, 0.8
 
 
 class Trainer:
-    """Every step seeds its own randomness, so a resumed run repeats an unbroken one exactly."""
+    """Each part of each step seeds its own randomness. So a resumed run repeats an unbroken one
+    exactly, and it does not matter which process takes which part."""
 
-    def __init__(self, model: Model, objectives: Objectives, device: str, checkpoint: Path) -> None:
-        self.objectives, self.network = objectives, objectives.network.to(device)
-        self.settings, self.device, self.checkpoint = (
-            model.config.settings.training,
-            device,
-            checkpoint,
-        )
+    def __init__(self, model: Model, objectives: Objectives, team: Team, checkpoint: Path) -> None:
+        self.objectives, self.team, self.checkpoint = objectives, team, checkpoint
+        self.network = objectives.network.to(team.device)
+        self.settings = model.config.settings.training
         self.optimizers = make_optimizers(self.network, self.settings)
-        self.writer = Writer(model, TorchEngine(self.network, device, exact=False))
+        self.writer = Writer(model, TorchEngine(self.network, team.device, exact=False))
         self.stages = [CROSS_ENTROPY] * (self.settings.epochs or 0)
         self.stages += [SELF_CRITICAL] * self.settings.self_critical_epochs
         self.lengths = [sum(map(len, own)) + len(own) for own in objectives.tokens]
+        self.progress = Progress("")
         self.best: Tensors = {}
         self._saved = time.monotonic()
+        self._gradients = []
+        for parameter in self.network.parameters():
+            parameter.grad = torch.zeros_like(parameter)
+            self._gradients.append(parameter.grad)
 
     def run(self, fingerprint: str) -> list[Epoch]:
         """Train from the checkpoint if there is one, and leave the best weights in the network."""
         self.progress = Progress(fingerprint)
         if self.checkpoint.exists():
-            self.progress, self.best = load_checkpoint(
-                self.checkpoint, fingerprint, self.network, self.optimizers
-            )
+            loaded = load_checkpoint(self.checkpoint, fingerprint, self.network, self.optimizers)
+            self.progress, self.best = loaded
             log.info("Resuming in epoch %d.", len(self.progress.history) + 1)
-        else:
-            self._save()
-        history, steps = self.progress.history, len(self._plan(0))
-        done = len(history) * steps + self.progress.step
-        with progress_bar(
-            "Training", total=len(self.stages) * steps, initial=done, unit="step"
-        ) as bar:
+        self.team.gather([])  # All have looked for the checkpoint before the leader writes it.
+        self._save()
+        history, steps = self.progress.history, len(self.plan(0))
+        total, done = len(self.stages) * steps, len(history) * steps + self.progress.tally.steps
+        with progress_bar("Training", total=total, initial=done, unit="step") as bar:
             while len(history) < len(self.stages):
                 self._epoch(len(history), bar)
-        if self.best:
-            self.network.load_state_dict(self.best)
+        self._back_to_best()
         return history
 
-    def _plan(self, epoch: int) -> list[list[int]]:
+    def plan(self, epoch: int) -> list[list[int]]:
         records = self.objectives.corpus.train
         usable = [index for index, length in enumerate(self.lengths) if length]
         groups = [[i for i in usable if bool(records[i].photo) == kind] for kind in (True, False)]
-        assert self.settings.batch_size
-        return plan_epoch(
-            groups, self.lengths, self.settings.batch_size, [self.settings.seed, epoch]
-        )
+        # Each sentence is in several imagined photos, so an epoch needs only some of them.
+        groups[1] = (groups[1] * 2)[epoch % GROUP :: GROUP][: -(-len(groups[1]) // GROUP)]
+        seed = [self.settings.seed, epoch]
+        return plan_epoch(groups, self.lengths, self.settings.batch_size or 1, seed)
 
-    def _epoch(self, epoch: int, bar: tqdm) -> None:
-        stage, plan, progress = self.stages[epoch], self._plan(epoch), self.progress
-        first, epochs = self.stages.index(stage), self.stages.count(stage)
-        if epoch == first and not progress.step:
-            self.optimizers = make_optimizers(self.network, self.settings)
-            if self.best:
-                self.network.load_state_dict(self.best)
-        peak = (
-            self.settings.learning_rate
-            if stage == CROSS_ENTROPY
-            else self.settings.self_critical_rate
-        )
-        while progress.step < len(plan):
-            share = (epoch - first + (progress.step + 0.5) / len(plan)) / epochs
-            self._step(stage, plan[progress.step], peak * min(share / 0.04, 1, (1 - share) / 0.8))
-            bar.set_postfix_str(
-                f"epoch {epoch + 1}, loss {progress.loss / progress.count:.2f}", refresh=False
-            )
-            bar.update()
-            if time.monotonic() - self._saved > _SAVE_SECONDS:
-                self._save()
-        judged = len(self.objectives.corpus.validation) >= LEAST_TO_JUDGE
-        # Many short epochs would spend their time on validation.
-        due = (epoch + 1 - first) % (epochs // 20 + 1) == 0 or epoch + 1 == first + epochs
-        cider = self._validate() if due else None
-        if judged and cider is not None and cider >= (progress.best_cider or 0):
-            progress.best_cider = cider
-            self.best = {
-                name: t.detach().cpu().clone() for name, t in self.network.state_dict().items()
-            }
-        row = Epoch(
-            epoch + 1,
-            stage,
-            progress.loss / progress.count,
-            cider,
-            progress.seconds,
-            progress.captions,
-        )
-        progress.history.append(row)
-        progress.step = progress.count = progress.captions = 0
-        progress.loss = progress.seconds = 0.0
-        if due:
-            shown = "" if cider is None else f", validation CIDEr {cider:.1f}"
-            bar.clear()
-            log.info(
-                "Epoch %d of %d, %s: loss %.3f%s",
-                row.epoch,
-                len(self.stages),
-                stage,
-                row.loss,
-                shown,
-            )
-            self._save()
-
-    def _step(self, stage: str, batch: list[int], rate: float) -> None:
-        started = time.monotonic()
-        objectives, progress = self.objectives, self.progress
-        self.network.train().zero_grad()
+    def step(self, stage: str, batch: list[int], rate: float) -> None:
+        started, team, tally = time.monotonic(), self.team, self.progress.tally
+        self.network.train().zero_grad(set_to_none=False)
+        objectives = self.objectives
         objective = objectives.cross_entropy if stage == CROSS_ENTROPY else objectives.self_critical
         tokens = sum(self.lengths[index] for index in batch)
-        count = min(-(-tokens // _PART_TOKENS[self.device == "cpu"]), len(batch))
-        sums = torch.zeros(3, dtype=torch.float64)
-        for number, part in enumerate(np.array_split(batch, count)):
-            place = [self.settings.seed, len(progress.history), progress.step, number]
+        most = _CPU_PART_TOKENS if team.device == "cpu" else _GPU_PART_TOKENS
+        parts = np.array_split(batch, min(max(-(-tokens // most), team.size), len(batch)))
+        sums = torch.zeros(3, device=team.device)
+        for number, part in team.share(list(enumerate(parts))):
+            place = [self.settings.seed, len(self.progress.history), tally.steps, number]
             torch.manual_seed(int(np.random.SeedSequence(place).generate_state(1)[0]))
-            with mixed_precision(self.device):
+            with mixed_precision(team.device):
                 loss = objective(part.tolist())
             (loss.total / tokens).backward()
-            sums += torch.tensor([loss.shown, loss.count, loss.captions], dtype=torch.float64)
-        if not torch.nn.utils.clip_grad_norm_(
-            self.network.parameters(), 1.0, foreach=True
-        ).isfinite():
+            sums += sums.new_tensor([loss.shown, loss.tokens, loss.captions])
+        team.add_up([sums, *self._gradients])
+        norm = torch.nn.utils.clip_grad_norm_(self.network.parameters(), 1.0)
+        if not norm.isfinite():
             raise LimnerError("training diverged: lower training.learning_rate")
         for optimizer in self.optimizers:
             for group in optimizer.param_groups:
                 group["lr"] = rate
             optimizer.step()
-        progress.step += 1
-        progress.loss += float(sums[0])
-        progress.count += int(sums[1])
-        progress.captions += int(sums[2])
-        progress.seconds += time.monotonic() - started
+        tally.steps += 1
+        tally.loss += float(sums[0])
+        tally.tokens += int(sums[1])
+        tally.captions += int(sums[2])
+        tally.seconds += time.monotonic() - started
+
+    def _epoch(self, epoch: int, bar: tqdm) -> None:
+        stage, plan, tally = self.stages[epoch], self.plan(epoch), self.progress.tally
+        within, epochs = epoch - self.stages.index(stage), self.stages.count(stage)
+        if not within and not tally.steps:
+            self.optimizers = make_optimizers(self.network, self.settings)
+            self._back_to_best()
+        settings = self.settings
+        peak = settings.learning_rate if stage == CROSS_ENTROPY else settings.self_critical_rate
+        while tally.steps < len(plan):
+            share = (within + (tally.steps + 0.5) / len(plan)) / epochs
+            rate = peak * min(share / _WARMING, 1, (1 - share) / _COOLING)
+            self.step(stage, plan[tally.steps], rate)
+            bar.set_postfix_str(f"epoch {epoch + 1}, loss {tally.loss / tally.tokens:.2f}", False)
+            bar.update()
+            if time.monotonic() - self._saved > _SAVE_SECONDS:
+                self._save()
+        # Many short epochs would otherwise spend their time on validation.
+        due = (within + 1) % (epochs // 20 + 1) == 0 or within + 1 == epochs
+        cider = self._validate() if due else None
+        loss = tally.loss / tally.tokens
+        row = Epoch(epoch + 1, stage, loss, cider, tally.seconds, tally.captions)
+        self.progress.history.append(row)
+        self.progress.tally = Tally()
+        if due:
+            self._save()
+            bar.clear()
+            shown = "" if cider is None else f", validation CIDEr {cider:.1f}"
+            log.info(f"Epoch {epoch + 1} of {len(self.stages)}, {stage}: loss {loss:.3f}{shown}")
 
     def _validate(self) -> float | None:
-        """CIDEr of greedy captions."""
-        corpus = self.objectives.corpus
-        records = corpus.validation[:: len(corpus.validation) // (_MOST_VALIDATED + 1) + 1]
-        if len(records) < 2:
-            return None
         self.network.eval()
-        texts = []
-        for start in range(0, len(records), 128):
-            drafts = self.writer.draft(
-                [corpus.features(r) for r in records[start : start + 128]], 1
-            )
-            texts += [self.writer.text(draft.hypotheses[0].tokens, draft.seen) for draft in drafts]
-        references = [record.captions for record in records]
-        return score_captions(range(len(texts)), texts, references, lang=self.writer.config.lang)[
-            "cider"
-        ]
+        cider = validation_cider(self.writer, self.objectives.corpus, self.team)
+        judged = len(self.objectives.corpus.validation) >= LEAST_TO_JUDGE
+        if judged and cider is not None and cider >= self.progress.best_cider:
+            self.progress.best_cider = cider
+            self.best = {name: t.cpu().clone() for name, t in self.network.state_dict().items()}
+        return cider
+
+    def _back_to_best(self) -> None:
+        if self.best:
+            self.network.load_state_dict(self.best)
 
     def _save(self) -> None:
-        save_checkpoint(self.checkpoint, self.progress, self.network, self.best, self.optimizers)
+        if self.team.leads:
+            save_checkpoint(
+                self.checkpoint, self.progress, self.network, self.best, self.optimizers
+            )
         self._saved = time.monotonic()

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import islice
 from typing import NamedTuple
 
 import torch
@@ -16,19 +17,20 @@ from limner.model.layers import Tensors
 from limner.model.network import Network
 from limner.training.batches import IGNORED, Rows, pack
 from limner.training.corpus import Corpus
+from limner.training.imagined import ImaginedPhotos
 from limner.vision.encoder import stack
 
 _SAMPLES = 5
+_GRIDLESS = 0.3
 _STOP = "\n"  # No token holds white space, so this cannot be a word.
 
 
 class Loss(NamedTuple):
     total: Tensor
     """Summed over the batch."""
-    count: int
-    """What `total` is to be divided by."""
+    tokens: int
     shown: float
-    """Likewise summed: what the progress bar and the history report."""
+    """Summed over the tokens: what the progress bar and the history report."""
     captions: int
 
 
@@ -38,11 +40,20 @@ class Objectives:
         model: Model,
         network: Network,
         corpus: Corpus,
-        tokens: Sequence[Sequence[Sequence[int]]],
+        imagined: ImaginedPhotos | None,
+        tokens: Sequence[list[int]],
     ) -> None:
+        """`tokens` has those of every caption of every training record, in order."""
         self.config, self.lexicon = model.config, model.lexicon
-        self.network, self.corpus, self.tokens = network, corpus, tokens
+        self.network, self.corpus, self.imagined = network, corpus, imagined
         self.settings = model.config.settings.training
+        remaining = iter(tokens)
+        own = [[t for t in islice(remaining, len(r.captions)) if t] for r in corpus.train]
+        self._groups = [
+            imagined.group(number) if imagined and not record.photo else [number]
+            for number, record in enumerate(corpus.train)
+        ]
+        self.tokens = [[t for number in group for t in own[number]] for group in self._groups]
 
     def cross_entropy(self, batch: Sequence[int]) -> Loss:
         features = self._features(batch)
@@ -52,6 +63,7 @@ class Objectives:
             kept = max(round(grid.shape[1] * (1 - self.settings.grid_dropout)), 1)
             order = torch.rand(grid.shape[:2], device=grid.device).topk(kept).indices
             features["grid"] = grid[torch.arange(len(grid))[:, None], order]
+            features["places"] = order
         hidden = None
         if self.network.pointer is not None and self.settings.word_hiding:
             hidden = torch.rand_like(sight["scores"]) < self.settings.word_hiding
@@ -93,7 +105,10 @@ class Objectives:
 
     @cached_property
     def _reward(self) -> CiderD:
-        return CiderD([[self._scored(text) for text in r.captions] for r in self.corpus.train])
+        own = [[self._scored(text) for text in record.captions] for record in self.corpus.train]
+        return CiderD(
+            [[text for number in group for text in own[number]] for group in self._groups]
+        )
 
     def _scored(self, text: str) -> list[str]:
         """With the end as a token, a caption that stops at "with a" matches no reference there."""
@@ -124,8 +139,14 @@ class Objectives:
         return [[sample[: sample.index(end)] for sample in own] for own in drawn.tolist()]
 
     def _features(self, batch: Sequence[int]) -> Tensors:
-        features = stack([self.corpus.features(self.corpus.train[index]) for index in batch])
-        return as_tensors(features, str(self.network.bias.device))
+        records, device = [self.corpus.train[index] for index in batch], self.network.bias.device
+        if self.imagined and not records[0].photo:
+            return {"pooled": self.network.scenes.mean + self.imagined.draw(batch).to(device)}
+        features = as_tensors(stack([self.corpus.features(r) for r in records]), str(device))
+        # Sentences have no grid, so what they teach reaches photos only if photos can do without.
+        if self.imagined and self.network.training and torch.rand(()) < _GRIDLESS:
+            del features["grid"]
+        return features
 
     def _costs(
         self, captions: Sequence[Sequence[Sequence[int]]], context: Tensors

@@ -1,40 +1,129 @@
 """A run's settings: the preset, the user's changes, and the defaults that follow the data."""
 
 import os
+import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from limner.errors import UsageError
-from limner.model.folder import blaming
-from limner.model.presets import PRESETS
-from limner.model.settings import Settings
+from msgspec import to_builtins
+from msgspec.structs import replace
 
-_EPOCHS = 8
-_LEAST_STEPS = 300
+from limner.data.records import Record
+from limner.errors import UsageError
+from limner.model.folder import LANGUAGE, Model, blaming
+from limner.model.presets import PRESETS
+from limner.model.settings import Settings, TrainingSettings
+from limner.progress import log
+from limner.training.imagined import GROUP
+from limner.vision.backbones import describe_backbone
+from limner.vision.detectors import pin_detector
+
+Changes = Mapping[str, Any]
+_EPOCHS, _FINE_TUNING_EPOCHS = 6, 4
+_LEAST_STEPS, _LEAST_FINE_TUNING_STEPS = 300, 80
+_FINE_TUNING_RATE = 5e-4
+_ENGLISH = re.compile(r"\b(the|and|of|with|is|are|on|at|to)\b", re.IGNORECASE)
 
 
 def choose_settings(
-    preset: str | None, changes: Mapping[str, Any] | str | os.PathLike[str] | None
+    preset: str | None,
+    changes: Changes | str | os.PathLike[str] | None,
+    flags: Changes,
+    base: Model | None,
 ) -> Settings:
-    source: object = "settings"
+    """The preset's or the base model's, then `changes` (tables or a TOML file), then `flags`."""
+    source = changes if isinstance(changes, str | os.PathLike) else "settings"
     if isinstance(changes, str | os.PathLike):
-        source = changes
         with blaming(Path(changes)):
             changes = tomllib.loads(Path(changes).read_text("utf-8-sig"))
     tables = dict(changes or {})
-    named = tables.pop("preset", "default")
-    preset = preset or str(named)
-    if preset not in PRESETS:
+    named = tables.pop("preset", None)
+    preset = preset or named
+    if base is not None:
+        if preset or {*tables, *flags} - {"training", "search"}:
+            raise UsageError(
+                "--from keeps the model's shape: only training and search settings can change"
+            )
+        fresh = TrainingSettings(learning_rate=_FINE_TUNING_RATE)
+        return replace(base.config.settings, training=fresh).changed(tables, source).changed(flags)
+    preset = preset or "default"
+    if not isinstance(preset, str) or preset not in PRESETS:
         raise UsageError(f"there is no preset {preset!r}: use one of {', '.join(PRESETS)}")
-    return Settings(preset=preset).changed(PRESETS[preset]).changed(tables, source)
+    layers = [PRESETS[preset], tables, flags]
+    settings = Settings(preset=preset).changed(layers[0]).changed(tables, source).changed(flags)
+    # A backbone brings its own size and preprocessing, which the user's table may then change.
+    backbone = describe_backbone(settings.backbone.id)
+    chosen = {key: value for key, value in tables.get("backbone", {}).items() if key != "id"}
+    settings = settings.changed({"backbone": to_builtins(backbone) | chosen}, source)
+    inputs = settings.inputs
+    if "detector" in flags and "objects" not in tables.get("inputs", {}):
+        inputs = replace(inputs, objects=True)
+    if inputs.objects and not settings.detector:
+        raise UsageError("the object input needs a detector: give --detector")
+    if inputs.words and not (settings.detector or settings.reads_text):
+        log.info("The word input is off, as it needs a SigLIP backbone or a detector.")
+        inputs = replace(inputs, words=0)
+    if not (inputs.pooled or inputs.grid or inputs.objects or inputs.words):
+        raise UsageError(f"{source}: every input is switched off")
+    detector = (
+        pin_detector(settings.detector)
+        if settings.detector and (inputs.objects or inputs.words)
+        else None
+    )
+    return replace(settings, inputs=inputs, detector=detector)
 
 
-def fit_to_data(settings: Settings, records: int, captions: int) -> Settings:
-    """Fill in the batch size and the epochs, so that 50 photos get enough steps to learn from."""
-    training = settings.training
-    batch_size = training.batch_size or max(min(round(300 * records / captions), records // 100), 8)
-    steps = -(-records // batch_size)
-    epochs = max(_EPOCHS, -(-_LEAST_STEPS // steps)) if training.epochs is None else training.epochs
-    return settings.changed({"training": {"batch_size": batch_size, "epochs": epochs}})
+def choose_language(lang: str | None, records: Sequence[Record], base: Model | None) -> str:
+    """`lang` as a tag; or else the base model's, English, or `und` for undetermined."""
+    if lang is not None:
+        first, *rest = lang.strip().replace("_", "-").split("-")
+        tag = "-".join([first.lower(), *rest])
+        if not re.match(LANGUAGE, tag):
+            raise UsageError(f"--lang takes a language code such as en, bn or pt-BR, not {lang!r}")
+        return tag
+    sample = [record.captions[0] for record in records[:: len(records) // 500 + 1]]
+    if base is not None:
+        letters = [letter for letter in "".join(sample).lower() if letter.isalpha()]
+        known = set("".join(base.lexicon.tokenizer.get_vocab()))
+        if sum(letter in known for letter in letters) >= 0.9 * len(letters):
+            return base.config.lang
+    if sum(bool(_ENGLISH.search(caption)) for caption in sample) > len(sample) / 3:
+        return "en"
+    log.warning("The captions are not English. Give --lang so that outputs name their language.")
+    return "und"
+
+
+def fit_to_data(
+    settings: Settings, records: Sequence[Record], lang: str, base: Model | None
+) -> Settings:
+    """Fill in what was left out, so that 50 photos get enough steps and 50,000 not too many."""
+    training, text = settings.training, settings.text
+    photos = [record for record in records if record.photo]
+    count = len(photos) + -(-(len(records) - len(photos)) // GROUP)
+    captions = sum(len(record.captions) for record in records)
+    batch_size = training.batch_size or max(min(round(300 * count / captions), count // 100), 8)
+    steps = -(-count // batch_size)
+    tuning = base is not None and base.config.lang == lang
+    usual, least = (
+        (_FINE_TUNING_EPOCHS, _LEAST_FINE_TUNING_STEPS) if tuning else (_EPOCHS, _LEAST_STEPS)
+    )
+    epochs = max(usual, -(-least // steps)) if training.epochs is None else training.epochs
+    embeddings = text.embeddings or text.embeddings_by_language.get(lang.partition("-")[0])
+    changes: dict[str, Any] = {
+        "training": {"batch_size": batch_size, "epochs": epochs},
+        "text": {
+            "embeddings": None if embeddings == "none" else embeddings,
+            "embeddings_by_language": {},
+        },
+    }
+    if not epochs and base is None:
+        raise UsageError("a new model needs at least one epoch")
+    if len(photos) < len(records):
+        if settings.detector or not (settings.reads_text and settings.inputs.pooled):
+            raise UsageError(
+                "sentences without photos need SigLIP's pooled vector as an input, and no detector"
+            )
+        changes["inputs"] = {"anchors": True, "grid": settings.inputs.grid and bool(photos)}
+    return settings.changed(changes)

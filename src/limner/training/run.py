@@ -1,28 +1,33 @@
 """`limner.train`: from datasets to a model folder."""
 
-from __future__ import annotations
-
 import hashlib
-import os
-import re
 from collections.abc import Iterable, Mapping
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
 import msgspec
-from filelock import FileLock, Timeout
 
 from limner.data.datasets import StrPath
+from limner.data.photos import digest_of
 from limner.data.splits import Splits, prepare
-from limner.errors import LimnerError, UsageError, require_extra
-from limner.model.folder import CONFIG, LANGUAGE, write_model
-from limner.model.settings import Settings
+from limner.data.walk import find_photos
+from limner.model.folder import Model, find_model, read_model
 from limner.outputs.curves import plot_history
 from limner.progress import log
 from limner.runtime.devices import choose_device
-from limner.training.planning import choose_settings, fit_to_data
+from limner.training.building import build
+from limner.training.card import model_card
+from limner.training.corpus import Corpus
+from limner.training.imagined import ImaginedPhotos
+from limner.training.loop import Trainer
+from limner.training.objectives import Objectives
+from limner.training.output import CHECKPOINT, check_output, claimed, save_model
+from limner.training.planning import choose_language, choose_settings, fit_to_data
+from limner.training.team import Team
+from limner.training.wording import learn_wording
 
-CHECKPOINT = "checkpoint.safetensors"
+_FEW_CAPTIONS = 5000
 
 
 def train(
@@ -34,16 +39,37 @@ def train(
     splits: StrPath | None = None,
     caption_column: str | None = None,
     encoding: str | None = None,
+    unlabelled: StrPath | None = None,
+    from_model: StrPath | None = None,
     preset: str | None = None,
     settings: Mapping[str, Any] | StrPath | None = None,
+    backbone: str | None = None,
+    detector: str | None = None,
+    embeddings: str | None = None,
     epochs: int | None = None,
+    self_critical: int | None = None,
+    seed: int | None = None,
     resume: bool = False,
     device: str = "auto",
 ) -> Path:
-    chosen = choose_settings(preset, settings)
-    if epochs is not None:
-        chosen = chosen.changed({"training": {"epochs": epochs}})
-    folder = Path(output)
+    """Train on datasets of captioned photos, files of sentences, or both, and return the folder.
+
+    `settings` holds changes to the preset, as nested tables or a TOML file. The arguments from
+    `backbone` to `seed` override it; `self_critical` is a number of epochs.
+    """
+    folder, team = Path(output), Team(choose_device(device))
+    if check_output(folder, resume):
+        (folder / CHECKPOINT).unlink(missing_ok=True)
+        log.info("%s: this run has already finished.", folder)
+        return folder
+    base = read_model(find_model(from_model)) if from_model else None
+    flags = _given(
+        backbone=_given(id=backbone) or None,
+        detector=_given(id=detector) or None,
+        text=_given(embeddings=embeddings) or None,
+        training=_given(epochs=epochs, self_critical_epochs=self_critical, seed=seed) or None,
+    )
+    chosen = choose_settings(preset, settings, flags, base)
     divided = prepare(
         data,
         images=images,
@@ -52,32 +78,65 @@ def train(
         encoding=encoding,
         seed=chosen.training.seed,
     )
-    folder.mkdir(parents=True, exist_ok=True)
-    _run(divided, chosen, lang or "en", choose_device(device), folder)
+    lang = choose_language(lang, divided.train, base)
+    chosen = fit_to_data(chosen, divided.train, lang, base)
+    team.gather([])  # Every process has looked at the folder before the leader writes to it.
+    with claimed(folder) if team.leads else nullcontext():
+        corpus = Corpus(divided, list(find_photos(unlabelled)) if unlabelled else [], chosen, team)
+        typed = [caption for record in corpus.train for caption in record.captions]
+        if len(typed) < _FEW_CAPTIONS and base is None and chosen.preset == "default":
+            log.info("With only %d captions, --from en will most likely do better.", len(typed))
+        same = base if base and base.config.lang == lang else None
+        lexicon, style, tokens = learn_wording(typed, chosen, lang, same)
+        sentences = any(not record.photo for record in corpus.train)
+        imagined = ImaginedPhotos(corpus, chosen.training) if sentences else None
+        model, network = build(corpus, imagined, lexicon, style, chosen, lang, base, team.device)
+        model.config = msgspec.structs.replace(model.config, data=_digest(divided))
+        trainer = Trainer(
+            model, Objectives(model, network, corpus, imagined, tokens), team, folder / CHECKPOINT
+        )
+        history = trainer.run(_fingerprint(model, corpus, base))
+        if team.leads:
+            rows = msgspec.to_builtins(history)
+            documents = {
+                "README.md": model_card(model.config, corpus.train, history),
+                "history.json": msgspec.json.format(msgspec.json.encode(rows).decode()),
+                "curves.svg": plot_history(rows),
+            }
+            save_model(model, network, folder, documents)
+            (folder / CHECKPOINT).unlink()
+    team.gather([])
+    log.info("The model is in %s.", folder)
     return folder
 
 
-def _run(splits: Splits, settings: Settings, lang: str, device: str, folder: Path) -> None:
-    from limner.model.export import export_graphs
-    from limner.training.building import build
-    from limner.training.card import model_card
-    from limner.training.corpus import Corpus
-    from limner.training.loop import Trainer
-    from limner.training.objectives import Objectives
+def _given(**values: Any) -> dict[str, Any]:
+    return {name: value for name, value in values.items() if value is not None}
 
-    corpus = Corpus(splits, settings, device)
-    settings = fit_to_data(settings, len(corpus.train), sum(len(r.captions) for r in corpus.train))
-    model, network, tokens = build(corpus, settings, lang, device)
-    history = Trainer(
-        model, Objectives(model, network, corpus, tokens), device, folder / CHECKPOINT
-    ).run("")
-    model.weights = network.arrays()
-    model.graphs = export_graphs(model)
-    rows = msgspec.to_builtins(history)
-    documents = {
-        "README.md": model_card(model.config, corpus.train, history),
-        "history.json": msgspec.json.format(msgspec.json.encode(rows).decode()),
-        "curves.svg": plot_history(rows),
+
+def _digest(splits: Splits) -> str:
+    records = (*splits.train, *splits.validation)
+    rows = sorted((r.photo.digest() if r.photo else "", r.captions) for r in records)
+    return digest_of(msgspec.json.encode(rows))
+
+
+def _fingerprint(model: Model, corpus: Corpus, base: Model | None) -> str:
+    """Tells whether a checkpoint is this run's. Settings at their defaults do not count, so that
+    a release which adds one can still resume the run."""
+    settings = model.config.settings
+    usual = msgspec.to_builtins(type(settings)())
+    changed = {
+        name: {k: v for k, v in table.items() if v != (usual[name] or {}).get(k)}
+        if isinstance(table, dict)
+        else table
+        for name, table in msgspec.to_builtins(settings).items()
+        if table != usual[name]
     }
-    write_model(model, folder, documents)
-    (folder / CHECKPOINT).unlink()
+    digest = hashlib.sha256(
+        msgspec.json.encode([changed, model.config.lang, base and base.config.checksums])
+    )
+    for record in (*corpus.train, *corpus.validation):
+        digest.update(
+            msgspec.json.encode([record.photo and record.photo.digest(), record.captions])
+        )
+    return digest.hexdigest()

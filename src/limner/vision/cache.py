@@ -6,12 +6,12 @@ loses one shard at most, and several runs can fill one cache with no lock.
 
 import json
 import secrets
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
@@ -57,36 +57,50 @@ class FeatureCache:
     def extend(self, entries: Iterable[tuple[str, Features]]) -> None:
         entries = iter(entries)
         while shard := dict(islice(entries, _SHARD_ROWS)):
-            arrays = {
-                name: array.astype(np.float16 if array.dtype.kind == "f" else np.int16)
-                for name, array in stack(list(shard.values())).items()
-            }
+            arrays = stack(list(shard.values()))
             self.folder.mkdir(parents=True, exist_ok=True)
             with written_aside(self.folder / f"{secrets.token_hex(8)}.safetensors") as aside:
                 aside.write_bytes(save(arrays, {"keys": json.dumps(list(shard))}))
         self.refresh()
 
 
-def cache_photos(
-    encoder: Encoder, photos: dict[str, Photo]
-) -> tuple[FeatureCache, list[PhotoError]]:
-    """Encode those of `photos`, by digest, that the cache lacks. Also returns the failures."""
-    cache = FeatureCache(encoder.identity)
-    missing = [key for key in photos if key not in cache]
-    failures: list[PhotoError] = []
+class PhotoFeatures:
+    """Photos' features from all of `encoders`. Making it encodes whatever the cache lacks."""
 
-    def work(keys: Sequence[str]) -> list[Features | PhotoError]:
-        return encode_photos(encoder, [photos[key] for key in keys])
+    def __init__(self, encoders: Sequence[Encoder], photos: Iterable[Photo]) -> None:
+        self.failures: list[PhotoError] = []
+        self._photos = list(photos)
+        self._keys: dict[int, str] = {}  # by identity, as comparing photos may compare pixels
+        for photo in self._photos:
+            try:
+                self._keys[id(photo)] = photo.digest()
+            except PhotoError as error:
+                self.failures.append(error)
+        self._caches: list[FeatureCache] = []
+        for encoder in encoders:
+            cache = FeatureCache(encoder.identity)
+            usable = {self._keys[id(photo)]: photo for photo in self._photos if photo in self}
+            missing = {key: photo for key, photo in usable.items() if key not in cache}
+            cache.extend(self._encode(encoder, missing))
+            self._caches.append(cache)
 
-    def entries() -> Iterable[tuple[str, Features]]:
-        results = map_batches(work, missing, encoder.batch_size, encoder.workers)
+    def __contains__(self, photo: Photo) -> bool:
+        return id(photo) in self._keys and all(
+            self._keys[id(photo)] in cache for cache in self._caches
+        )
+
+    def __getitem__(self, photo: Photo) -> Features:
+        return {
+            name: a for cache in self._caches for name, a in cache[self._keys[id(photo)]].items()
+        }
+
+    def _encode(self, encoder: Encoder, photos: dict[str, Photo]) -> Iterator[tuple[str, Features]]:
+        work = partial(encode_photos, encoder)
+        results = map_batches(work, photos.values(), encoder.batch_size, encoder.workers)
         for result, key in zip(
-            progress_bar("Encoding", results, total=len(missing)), missing, strict=True
+            progress_bar("Encoding", results, total=len(photos)), photos, strict=True
         ):
             if isinstance(result, PhotoError):
-                failures.append(result)
+                self.failures.append(result)
             else:
                 yield key, result
-
-    cache.extend(entries())
-    return cache, failures

@@ -1,6 +1,7 @@
 """What every frozen encoder is to the rest of Limner."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from functools import reduce
 from typing import Any, Protocol, TypeAlias
 
 import numpy as np
@@ -43,5 +44,22 @@ def encode_photos(encoder: Encoder, photos: Sequence[Photo]) -> list[Features | 
     return [item if isinstance(item, PhotoError) else next(features) for item in read]
 
 
+def join(parts: Iterable[Sequence[Features | PhotoError]]) -> list[Features | PhotoError]:
+    """Several encoders' results for the same photos, as one result a photo."""
+    return [reduce(_both, row) for row in zip(*parts, strict=True)]
+
+
+def _both(first: Features | PhotoError, second: Features | PhotoError) -> Features | PhotoError:
+    if isinstance(first, PhotoError):
+        return first
+    return second if isinstance(second, PhotoError) else first | second
+
+
 def stack(features: Sequence[Features]) -> Features:
-    return {name: np.stack([one[name] for one in features]) for name in features[0]}
+    """A batch, at the precision of the cache: so cached and fresh features give one caption."""
+    return {
+        name: np.array(
+            [one[name] for one in features], np.float16 if first.dtype.kind == "f" else np.int16
+        )
+        for name, first in features[0].items()
+    }

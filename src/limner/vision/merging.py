@@ -10,7 +10,7 @@ from torch import Tensor
 
 
 def assign(keys: Tensor, attention: Tensor, count: int) -> Tensor:
-    """keys [..., n, width] and attention drawn [..., n] to membership [..., count, n] of 0 and 1."""
+    """keys [..., n, width] and attention drawn [..., n] to 0 or 1 by group [..., count, n]."""
     keys = F.normalize(keys.float(), dim=-1)
     likeness = keys @ keys.transpose(-1, -2)
     outranked = attention.unsqueeze(-2) > attention.unsqueeze(-1)

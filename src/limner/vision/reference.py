@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from limner.runtime.devices import cores, has_bfloat16, mixed_precision
+from limner.runtime.devices import cores, frozen_on, has_bfloat16, mixed_precision
 from limner.vision.encoder import Features
 
 
@@ -23,8 +23,12 @@ class TorchEncoder:
         device: str,
         exact: bool,
     ) -> None:
-        """`module` takes uint8 [batch, size, size, 3] and returns a tensor for each of `outputs`."""
-        self._module, self._outputs, self._device = module.to(device).eval(), outputs, device
+        """`module` takes uint8 [batch, size, size, 3] and returns the tensors of `outputs`."""
+        self._module, self._outputs, self._device = (
+            frozen_on(module, device, not exact),
+            outputs,
+            device,
+        )
         self._mixed = not exact and has_bfloat16(device)
         self.identity = [*identity, "bfloat16" if self._mixed else "float32"]
         self.size, self.resample = size, resample
@@ -32,6 +36,9 @@ class TorchEncoder:
         self.batch_size, self.workers = (8, 1) if device == "cpu" else (64, min(cores(), 16))
 
     def encode(self, pixels: Sequence[np.ndarray]) -> list[Features]:
+        if self._device == "cpu" and len(pixels) > 1:
+            # Alone, a photo stays in the CPU's cache, and its batch cannot change its rounding.
+            return [features for one in pixels for features in self.encode([one])]
         with torch.inference_mode(), mixed_precision(self._device, self._mixed):
             tensors = self._module(torch.from_numpy(np.stack(pixels)).to(self._device))
         arrays = [(t.float() if t.is_floating_point() else t).cpu().numpy() for t in tensors]

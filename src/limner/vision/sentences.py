@@ -8,7 +8,7 @@ from tokenizers import Tokenizer
 
 from limner.data.photos import digest_of
 from limner.progress import progress_bar
-from limner.runtime.devices import mixed_precision
+from limner.runtime.devices import frozen_on, mixed_precision
 from limner.vision.cache import FeatureCache
 from limner.vision.encoder import Features
 from limner.vision.settings import Backbone
@@ -18,11 +18,13 @@ from limner.vision.weights import model_file, open_tower, weights_identity
 # The tower was trained on text padded to 64 positions, and fails without the padding. But most
 # pads are alike after two layers, and merging them more than halves the cost.
 MERGE = {1: 32, 5: 20}
-_BATCH = 32
+_BATCH = 16
 
 
 def text_vectors(backbone: Backbone, texts: Sequence[str], device: str = "cpu") -> np.ndarray:
     """Unit vectors [texts, width], kept in the feature cache: for training text."""
+    if not texts:
+        return np.empty((0, 0), np.float32)
     cache = FeatureCache(["text", weights_identity(backbone.id, backbone.revision), MERGE])
     keys = [digest_of(text.encode()) for text in texts]
     missing = sorted({text for text, key in zip(texts, keys, strict=True) if key not in cache})
@@ -35,10 +37,12 @@ def embed_texts(
     backbone: Backbone, texts: Sequence[str], device: str = "cpu", merge: Mapping[int, int] = MERGE
 ) -> Iterator[tuple[str, Features]]:
     """Each text with its `pooled` vector, in order."""
-    tower = load_tower(TextTower, backbone).to(device)
+    tower = frozen_on(load_tower(TextTower, backbone), device)
     file = open_tower(backbone, "text_model.")
     table = file.get_slice("text_model.embeddings.token_embedding.weight")
-    tokenizer = Tokenizer.from_file(str(model_file(backbone, "tokenizer.json")))
+    tokenizer = Tokenizer.from_file(
+        str(model_file(backbone.id, backbone.revision, "tokenizer.json"))
+    )
     tokenizer.enable_truncation(tower.length)
     tokenizer.enable_padding(length=tower.length, pad_id=tokenizer.token_to_id("<pad>") or 0)
     with progress_bar("Encoding text", total=len(texts), unit="text") as bar:

@@ -28,3 +28,15 @@ class Backbone(Section, frozen=True):
     std: tuple[float, float, float] = (0.5, 0.5, 0.5)
     merge: tuple[tuple[int, Count], ...] = ((1, 160), (3, 120), (5, 96), (8, 64))
     """SigLIP only: (layer, tokens) pairs. That layer, counted from 0, merges down to that many."""
+
+
+class Detector(Section, frozen=True):
+    """The encoder of the objects: a DETR-like model, or one of torchvision's Faster R-CNNs."""
+
+    id: str = "facebook/detr-resnet-50"
+    """A hub id, a folder, or a torchvision name such as `fasterrcnn_resnet50_fpn`."""
+    revision: str | None = None
+    size: Annotated[int, Meta(ge=32, le=2048)] = 320
+    objects: Annotated[int, Meta(ge=1, le=100)] = 10
+    """At most this many, the surest first."""
+    threshold: Annotated[float, Meta(ge=0, le=1)] = 0.7

@@ -38,7 +38,9 @@ class Shape:
 
     @classmethod
     def of(cls, backbone: Backbone, tower: str) -> "Shape":
-        config = json.loads(model_file(backbone, "config.json").read_bytes())[f"{tower}_config"]
+        config = json.loads(model_file(backbone.id, backbone.revision, "config.json").read_bytes())[
+            f"{tower}_config"
+        ]
         return cls(**{f.name: config[f.name] for f in fields(cls) if f.name in config})
 
     def norm(self) -> nn.LayerNorm:

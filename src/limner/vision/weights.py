@@ -24,15 +24,23 @@ def weights_identity(source: str, revision: str | None) -> list[Any]:
     return [source, revision]
 
 
-def model_file(backbone: Backbone, name: str) -> Path:
-    if Path(backbone.id).is_dir():
-        return Path(backbone.id, name)
+def model_file(source: str, revision: str | None, name: str) -> Path:
+    """A file of a folder or of a hub model. A pinned one needs the network only once."""
+    if Path(source).is_dir():
+        return Path(source, name)
     from huggingface_hub import hf_hub_download
 
     try:
-        return Path(hf_hub_download(backbone.id, name, revision=backbone.revision))
+        return Path(hf_hub_download(source, name, revision=revision))
     except Exception as error:  # The hub client and its HTTP library share no base class.
-        raise _unreachable(backbone, error) from error
+        raise _unreachable(source, error) from error
+
+
+def pinned(name: str) -> tuple[str, str | None]:
+    """A folder's full path, or a hub id with its present revision."""
+    if Path(name).is_dir():
+        return str(Path(name).resolve()), None
+    return name, model_file(name, None, "config.json").parent.name
 
 
 def open_tower(backbone: Backbone, tower: str) -> Any:
@@ -104,12 +112,12 @@ def _read(backbone: Backbone, start: int, end: int) -> Iterator[bytes]:
                     return
         raise EOFError("the file ended early")
     except Exception as error:
-        raise _unreachable(backbone, error) from error
+        raise _unreachable(backbone.id, error) from error
 
 
-def _unreachable(backbone: Backbone, error: Exception) -> LimnerError:
+def _unreachable(source: str, error: Exception) -> LimnerError:
     cause = str(error).strip().partition("\n")[0] or type(error).__name__
     return LimnerError(
-        f"cannot download {backbone.id} from the Hugging Face hub ({cause}). "
+        f"cannot download {source} from the Hugging Face hub ({cause}). "
         "The first run needs the network; later runs do not."
     )

@@ -1,0 +1,46 @@
+"""`limner.add_words`: teaching a model words without training it."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from limner.data.datasets import StrPath
+from limner.errors import UsageError
+from limner.model.folder import Model, find_model, read_model
+from limner.model.network import Network
+from limner.progress import log
+from limner.text.lexicon import Lexicon
+from limner.text.normalize import normalize
+from limner.text.tokenizer import extend_tokenizer
+from limner.text.words import distinct
+from limner.training.building import fill_words, inherit
+from limner.training.output import check_output, claimed, save_model
+
+
+def add_words(model: StrPath, words: Iterable[str], *, output: StrPath) -> Path:
+    """Save a copy of `model` that can also see `words` in a photo, and copy them into a caption."""
+    source, folder = find_model(model), Path(output)
+    check_output(folder, resume=False)
+    base = read_model(source)
+    settings = base.config.settings
+    if settings.detector or not (settings.inputs.words and settings.inputs.pointer):
+        raise UsageError(
+            f"{model}: only a model with SigLIP's word input and the pointer can take words"
+        )
+    given = [word for word in map(normalize, [words] if isinstance(words, str) else words) if word]
+    every = distinct([*base.lexicon.words, *given])
+    lexicon = Lexicon(extend_tokenizer(base.lexicon.tokenizer, given, None), every)
+    grown = Model(base.config, lexicon)
+    network = Network(grown)
+    inherit(network, grown, base)
+    network.scenes = Network(base).scenes
+    fill_words(network, grown, base, "cpu")
+    documents = [source / name for name in ("README.md", "history.json", "curves.svg")]
+    with claimed(folder):
+        save_model(
+            grown, network, folder, {p.name: p.read_text("utf-8") for p in documents if p.is_file()}
+        )
+    added = len(every) - len(base.lexicon.words)
+    log.info(
+        "Added %d words; %d were known. The model is in %s.", added, len(given) - added, folder
+    )
+    return folder
