@@ -17,7 +17,6 @@ from limner.text.normalize import normalize
 from limner.vision.encoder import Features, stack
 
 MOST_BEAMS = 64
-_MOST_WORDS = 6
 
 
 class Draft(NamedTuple):
@@ -75,10 +74,13 @@ class Writer:
         )
 
     def _words(self, draft: Draft) -> tuple[str, ...]:
-        pairs = zip(draft.seen, draft.sure, strict=True)
+        """The seen words that are sure by themselves, or that the caption bears out."""
+        said = {self.lexicon.decode([token], draft.seen) for token in draft.hypotheses[0].tokens}
         words: list[str] = []
-        for word in (self.lexicon.words[word] for word, sure in pairs if sure):
+        for number, sure in zip(draft.seen, draft.sure, strict=True):
+            word = self.lexicon.words[number]
             # "zebras" adds nothing to "zebra".
-            if not any(word.startswith(kept) or kept.startswith(word) for kept in words):
+            new = not any(word.startswith(kept) or kept.startswith(word) for kept in words)
+            if word and new and (sure or word in said):
                 words.append(word)
-        return tuple(words[:_MOST_WORDS])
+        return tuple(words)

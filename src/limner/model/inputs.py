@@ -6,7 +6,8 @@ from torch import Tensor, nn
 
 from limner.model.layers import Dropout, Tensors
 
-_SURE = 4.0
+# A word is reported as seen above this standard score, and this share of the best word's.
+_SURE, _NEAR_BEST = 5.0, 0.88
 
 
 class FeatureInput(nn.Module):
@@ -75,7 +76,8 @@ class ConceptInput(nn.Module):
         whether they are `sure` enough to report. The others only guide the decoder."""
         scores = direction @ self.vectors().T
         best = F.layer_norm(scores, scores.shape[-1:]).topk(count)
-        return {"words": best.indices, "scores": best.values, "sure": best.values > _SURE}
+        sure = best.values > (best.values[:, :1] * _NEAR_BEST).clamp(min=_SURE)
+        return {"words": best.indices, "scores": best.values, "sure": sure}
 
     def forward(self, words: Tensor, scores: Tensor) -> Tensor:
         vectors = self.vectors.table[words].float()

@@ -95,7 +95,7 @@ class TrainingSettings(Section, frozen=True):
 
 
 class SearchSettings(Section, frozen=True):
-    length_power: Annotated[float, Meta(ge=0, le=4)] = 0.5
+    length_power: Annotated[float, Meta(ge=0, le=4)] = 1.0
     """Finished captions are ranked by log probability over their length to this power."""
 
 

@@ -105,7 +105,8 @@ class TransformerDecoder(nn.Module):
             steps = torch.arange(x.shape[2], device=x.device)
             back = steps[:, None] - steps
             bias = torch.where((back >= 0) & (back <= positions[:, :, None, :, None]), 0.0, NEVER)
-        after, looks = {}, []
+        after: Tensors = {}
+        looks = []
         for index, layer in enumerate(self.layers):
             names = [f"past_keys{index}", f"past_values{index}"]
             memory = [context[f"keys{index}"], context[f"values{index}"]]

@@ -9,10 +9,11 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 import onnxruntime
 
 onnxruntime.disable_telemetry_events()
-Session = onnxruntime.InferenceSession
 
 
-def open_session(model: bytes | Path, *, fixed_shapes: bool = False) -> Session:
+def open_session(
+    model: bytes | Path, *, fixed_shapes: bool = False
+) -> onnxruntime.InferenceSession:
     """A session that runs on the thread that calls it.
 
     Limner gives each core its own photos: that needs no barrier between operators, and is faster
@@ -23,4 +24,6 @@ def open_session(model: bytes | Path, *, fixed_shapes: bool = False) -> Session:
     options.log_severity_level = 4  # Failures are raised; the log would only repeat them.
     # The runtime keeps a memory plan for every new shape, which grows without bound.
     options.enable_mem_pattern = fixed_shapes
-    return Session(model, options, providers=["CPUExecutionProvider"], enable_fallback=False)
+    return onnxruntime.InferenceSession(
+        model, options, providers=["CPUExecutionProvider"], enable_fallback=False
+    )

@@ -19,7 +19,7 @@ class Lexicon:
         self.tokenizer, self.words = tokenizer, list(words)
         tokenizer.encode_special_tokens = True  # "<end>" in a caption is text like any other.
         self.size: int = tokenizer.get_vocab_size()
-        self.end: int = tokenizer.token_to_id(END)
+        self.end: int = tokenizer.get_vocab()[END]
         self._pieces: dict[int, list[int]] = {}
         self._continues: dict[int, bool] = {}
 

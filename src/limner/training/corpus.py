@@ -9,36 +9,37 @@ from limner.data.photos import Photo
 from limner.data.records import Record
 from limner.data.splits import Splits
 from limner.errors import LimnerError
-from limner.model.settings import Settings
 from limner.progress import log
 from limner.text.cleaning import tidy
 from limner.training.team import Team
 from limner.vision.cache import PhotoFeatures
-from limner.vision.encoder import Features
-from limner.vision.opening import open_encoder
+from limner.vision.encoder import Encoder, Features
 from limner.vision.sentences import text_vectors
+from limner.vision.settings import Backbone
 
 
 class Corpus:
     def __init__(
-        self, splits: Splits, unlabelled: Sequence[Photo], settings: Settings, team: Team
+        self,
+        splits: Splits,
+        unlabelled: Sequence[Photo],
+        encoders: Sequence[Encoder],
+        backbone: Backbone,
+        team: Team,
     ) -> None:
         """Encodes what is not cached yet. Unreadable photos are named and left out."""
         # A sentence without a photo cannot judge captions of photos.
         validation = [record for record in splits.validation if record.photo]
         photos = [*(r.photo for r in (*splits.train, *validation) if r.photo), *unlabelled]
         texts = sorted({tidy(record.captions[0]) for record in splits.train if not record.photo})
-        encoders = [open_encoder(part, team.device) for part in settings.encoders]
         if team.size > 1:  # Each fills the cache with its share, and then finds the others' there.
             PhotoFeatures(encoders, team.share(photos))
-            text_vectors(settings.backbone, team.share(texts), team.device)
+            text_vectors(backbone, team.share(texts), team.device)
             team.gather([])
         self._photos = PhotoFeatures(encoders, photos)
         for failure in self._photos.failures:
             log.warning("Left out: %s", failure)
-        self._sentences = dict(
-            zip(texts, text_vectors(settings.backbone, texts, team.device), strict=True)
-        )
+        self._sentences = dict(zip(texts, text_vectors(backbone, texts, team.device), strict=True))
         self.train = [r for r in splits.train if not r.photo or r.photo in self._photos]
         self.validation = [r for r in validation if r.photo and r.photo in self._photos]
         self.unlabelled = [Record(photo, ()) for photo in unlabelled if photo in self._photos]

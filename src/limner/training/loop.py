@@ -36,7 +36,7 @@ class Trainer:
 
     def __init__(self, model: Model, objectives: Objectives, team: Team, checkpoint: Path) -> None:
         self.objectives, self.team, self.checkpoint = objectives, team, checkpoint
-        self.network = objectives.network.to(team.device)
+        self.model, self.network = model, objectives.network.to(team.device)
         self.settings = model.config.settings.training
         self.optimizers = make_optimizers(self.network, self.settings)
         self.writer = Writer(model, TorchEngine(self.network, team.device, exact=False))

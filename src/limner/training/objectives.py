@@ -13,7 +13,7 @@ from limner.inference.torch_engine import as_tensors
 from limner.metrics.cider import CiderD
 from limner.metrics.tokens import tokenize
 from limner.model.folder import Model
-from limner.model.layers import Tensors
+from limner.model.layers import NEVER, Tensors
 from limner.model.network import Network
 from limner.training.batches import IGNORED, Rows, pack
 from limner.training.corpus import Corpus
@@ -157,4 +157,5 @@ class Objectives:
         # The softmax sums in float32 by itself; autocast would first copy all the logits to it.
         with torch.autocast(logits.device.type, enabled=False):
             costs = F.cross_entropy(logits.flatten(0, 1), rows.targets.flatten(), reduction="none")
-        return rows, costs.float().view_as(rows.targets)
+        # A hidden word may also be the first piece of a longer one, which then cannot be said.
+        return rows, costs.float().masked_fill(costs > -NEVER / 2, 0).view_as(rows.targets)

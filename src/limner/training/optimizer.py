@@ -16,7 +16,7 @@ class Muon(torch.optim.Optimizer):
     PyTorch's own takes one matrix at a time and always in bfloat16, which most CPUs only emulate.
     """
 
-    def __init__(self, matrices: list[nn.Parameter], lr: float, weight_decay: float) -> None:
+    def __init__(self, matrices: list[Tensor], lr: float, weight_decay: float) -> None:
         super().__init__(matrices, {"lr": lr, "weight_decay": weight_decay})
 
     @torch.no_grad()

@@ -13,6 +13,7 @@ from limner.data.photos import digest_of
 from limner.data.splits import Splits, prepare
 from limner.data.walk import find_photos
 from limner.model.folder import Model, find_model, read_model
+from limner.model.settings import Settings
 from limner.outputs.curves import plot_history
 from limner.progress import log
 from limner.runtime.devices import choose_device
@@ -26,6 +27,7 @@ from limner.training.output import CHECKPOINT, check_output, claimed, save_model
 from limner.training.planning import choose_language, choose_settings, fit_to_data
 from limner.training.team import Team
 from limner.training.wording import learn_wording
+from limner.vision.opening import open_encoder
 
 _FEW_CAPTIONS = 5000
 
@@ -82,20 +84,13 @@ def train(
     chosen = fit_to_data(chosen, divided.train, lang, base)
     team.gather([])  # Every process has looked at the folder before the leader writes to it.
     with claimed(folder) if team.leads else nullcontext():
-        corpus = Corpus(divided, list(find_photos(unlabelled)) if unlabelled else [], chosen, team)
-        typed = [caption for record in corpus.train for caption in record.captions]
-        if len(typed) < _FEW_CAPTIONS and base is None and chosen.preset == "default":
-            log.info("With only %d captions, --from en will most likely do better.", len(typed))
-        same = base if base and base.config.lang == lang else None
-        lexicon, style, tokens = learn_wording(typed, chosen, lang, same)
-        sentences = any(not record.photo for record in corpus.train)
-        imagined = ImaginedPhotos(corpus, chosen.training) if sentences else None
-        model, network = build(corpus, imagined, lexicon, style, chosen, lang, base, team.device)
-        model.config = msgspec.structs.replace(model.config, data=_digest(divided))
-        trainer = Trainer(
-            model, Objectives(model, network, corpus, imagined, tokens), team, folder / CHECKPOINT
-        )
+        encoders = [open_encoder(part, team.device) for part in chosen.encoders]
+        extra = list(find_photos(unlabelled)) if unlabelled else []
+        corpus = Corpus(divided, extra, encoders, chosen.backbone, team)
+        trainer = make_trainer(corpus, chosen, lang, base, team, folder / CHECKPOINT)
+        model, network = trainer.model, trainer.network
         history = trainer.run(_fingerprint(model, corpus, base))
+        model.config = msgspec.structs.replace(model.config, data=_digest(divided))
         if team.leads:
             rows = msgspec.to_builtins(history)
             documents = {
@@ -108,6 +103,20 @@ def train(
     team.gather([])
     log.info("The model is in %s.", folder)
     return folder
+
+
+def make_trainer(
+    corpus: Corpus, settings: Settings, lang: str, base: Model | None, team: Team, checkpoint: Path
+) -> Trainer:
+    typed = [caption for record in corpus.train for caption in record.captions]
+    if len(typed) < _FEW_CAPTIONS and base is None and settings.preset == "default":
+        log.info("With only %d captions, --from en will most likely do better.", len(typed))
+    same = base if base and base.config.lang == lang else None
+    lexicon, style, tokens = learn_wording(typed, settings, lang, same)
+    sentences = any(not record.photo for record in corpus.train)
+    imagined = ImaginedPhotos(corpus, settings.training) if sentences else None
+    model, network = build(corpus, imagined, lexicon, style, settings, lang, base, team.device)
+    return Trainer(model, Objectives(model, network, corpus, imagined, tokens), team, checkpoint)
 
 
 def _given(**values: Any) -> dict[str, Any]:

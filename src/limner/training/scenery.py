@@ -16,6 +16,7 @@ _MOST_POINTS = 50_000
 _COVERED = 0.5  # A sentence this near to an anchor needs no new one.
 # Familiarity is full for all but this share of the training photos, and none at this much of that.
 _UNUSUAL, _FOREIGN = 0.1, 0.6
+_LENIENT = 1.35
 
 
 def fit_photos(scenes: Scenes, corpus: Corpus, model: Model, base: Model | None) -> None:
@@ -40,6 +41,8 @@ def fit_photos(scenes: Scenes, corpus: Corpus, model: Model, base: Model | None)
             scenes.get_buffer(name).copy_(torch.tensor(base.weights[f"scenes.{name}"]))
         scenes.centres.table = torch.tensor(base.weights["scenes.centres.table"])
     if not records:
+        # The sentences' photos are unlike these in unknown ways, so only non-photos are marked down.
+        scenes.band[1] = scenes.band[0] * _LENIENT
         return
     pooled = corpus.pooled(records)
     if base is None:

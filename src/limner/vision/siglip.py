@@ -172,6 +172,7 @@ class VisionTower(nn.Module):
         )
         patches, table = self.embeddings["patch_embedding"], self.embeddings["position_embedding"]
         assert isinstance(patches, nn.Conv2d) and isinstance(table, nn.Embedding)
+        assert patches.bias is not None
         kernel = patches.weight.permute(2, 3, 1, 0).flatten(0, 2)
         positions: Tensor = table.weight
         if side != self.native:
@@ -180,7 +181,7 @@ class VisionTower(nn.Module):
             distances = centres.clip(0, self.native - 1)[:, None] - np.arange(self.native)
             stretch = (1 - np.abs(distances)).clip(min=0)
             positions = x.new_tensor(np.kron(stretch, stretch)) @ positions
-        return (x * (1 / (255 * std)) - mean / std) @ kernel + (patches.bias + positions)
+        return (x * (1 / (255 * std)) - mean / std) @ kernel + (positions + patches.bias)
 
 
 class TextTower(nn.Module):
@@ -199,7 +200,7 @@ class TextTower(nn.Module):
 
     def forward(self, tokens: Tensor, merge: Mapping[int, int]) -> Tensor:
         """Embedded tokens [batch, length, width] to unit vectors [batch, width]."""
-        x = tokens + self.embeddings["position_embedding"].weight
+        x = tokens + self.embeddings.get_parameter("position_embedding.weight")
         # The output is read from the last position.
         last = (torch.arange(self.length, device=x.device) == self.length - 1) * 100.0
         x, homes, _ = self.encoder(x, merge, 1.0, last)

@@ -29,7 +29,8 @@ class TunedEncoder:
         bits = exact_weight_bits()
         weights = weights_identity(backbone.id, backbone.revision)
         self.identity = [to_builtins(backbone), weights, f"int{bits}"]
-        self.size, self.resample = backbone.size, backbone.resample
+        self.size = backbone.size
+        self.resample: str = backbone.resample
         self.workers = threads or cores()
 
         def convert(path: Path) -> None:
