@@ -18,13 +18,20 @@ GROUP = 5
 _POOL = 50_000  # Neighbours are sought within pools of this many, so that time stays linear.
 
 
+def _evened(directions: Tensor) -> Tensor:
+    """Half-way to whitened. Sentences differ most in wording and length, which no photo shows."""
+    spreads, axes = torch.linalg.eigh(directions.T @ directions / len(directions))
+    scales = (spreads + 0.3 * spreads.mean() + 1e-9) ** -0.25
+    return F.normalize(directions @ (axes * scales) @ axes.T, dim=-1)
+
+
 class ImaginedPhotos:
     def __init__(self, corpus: Corpus, settings: TrainingSettings) -> None:
         self.numbers = [number for number, record in enumerate(corpus.train) if not record.photo]
         self._place = {number: place for place, number in enumerate(self.numbers)}
         self._signal = settings.sentence_signal
         vectors = corpus.pooled([corpus.train[number] for number in self.numbers])
-        self.directions = F.normalize(vectors - vectors.mean(0), dim=-1)
+        self.directions = _evened(F.normalize(vectors - vectors.mean(0), dim=-1))
         random = torch.Generator().manual_seed(settings.seed)
         self._groups = torch.empty(len(vectors), GROUP, dtype=torch.int64)
         order = torch.randperm(len(vectors), generator=random)

@@ -13,7 +13,6 @@ _PHOTO_SCENES, _ANCHORS = 512, 2048
 _ENOUGH_PHOTOS = 200
 _LEAST_MEMBERS = 3
 _MOST_POINTS = 50_000
-_COVERED = 0.5  # A sentence this near to an anchor needs no new one.
 # Familiarity is full for all but this share of the training photos, and none at this much of that.
 _UNUSUAL, _FOREIGN = 0.1, 0.6
 _LENIENT = 1.35
@@ -41,7 +40,7 @@ def fit_photos(scenes: Scenes, corpus: Corpus, model: Model, base: Model | None)
             scenes.get_buffer(name).copy_(torch.tensor(base.weights[f"scenes.{name}"]))
         scenes.centres.table = torch.tensor(base.weights["scenes.centres.table"])
     if not records:
-        # The sentences' photos are unlike these in unknown ways, so only non-photos are marked down.
+        # The sentences' photos differ from these in unknown ways: mark down only non-photos.
         scenes.band[1] = scenes.band[0] * _LENIENT
         return
     pooled = corpus.pooled(records)
@@ -65,17 +64,15 @@ def fit_photos(scenes: Scenes, corpus: Corpus, model: Model, base: Model | None)
 
 
 def fit_sentences(scenes: Scenes, directions: Tensor | None, base: Model | None) -> None:
-    """The anchors, added to those of a base model of the same language."""
+    """The anchors. Beside few new sentences, those of a base model of the same language stay."""
     if scenes.anchors is None:
         return
-    if base is not None and "scenes.anchors.table" in base.weights:
+    few = directions is None or len(directions) < _ANCHORS
+    if few and base is not None and "scenes.anchors.table" in base.weights:
         scenes.anchors.table = torch.tensor(base.weights["scenes.anchors.table"])
     if directions is not None:
-        if len(scenes.anchors.table):
-            directions = directions[(directions @ scenes.anchors().T).amax(-1) < _COVERED]
-        if len(directions) >= _LEAST_MEMBERS or not len(scenes.anchors.table):
-            new = centres_of(directions, min(_ANCHORS, len(directions) // 8))
-            scenes.anchors.fill(torch.cat([scenes.anchors(), new]))
+        new = centres_of(directions, min(_ANCHORS, len(directions) // 8))
+        scenes.anchors.fill(torch.cat([scenes.anchors(), new]))
 
 
 def centres_of(points: Tensor, count: int, rounds: int = 6) -> Tensor:
