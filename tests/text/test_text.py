@@ -3,6 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from limner.text.cleaning import Casing, letters_only, tidy
+from limner.text.english import agree_articles
 from limner.text.lexicon import Lexicon
 from limner.text.normalize import normalize
 from limner.text.style import learn_style
@@ -96,3 +97,21 @@ def test_without_spaces_pieces_are_the_words():
     words = caption_words(captions, tokenizer, 2)
     assert words
     assert min(Lexicon(tokenizer, words).word_tokens()) >= 0
+
+
+@pytest.mark.parametrize(
+    "right",
+    [
+        "an airport",
+        "an umbrella",
+        "a uniform",
+        "an hour",
+        "a honey jar",
+        "a one way street",
+        "an unopened box",
+        "a yak",
+    ],
+)
+def test_articles_agree(right):
+    rest = right.partition(" ")[2]
+    assert agree_articles(f"in a {rest}") == agree_articles(f"in an {rest}") == f"in {right}"

@@ -8,16 +8,12 @@ import regex
 from limner.inference.results import Caption, ExplainedWord, Explanation, Region
 from limner.inference.writer import Draft, Writer
 from limner.text.cleaning import UNSPACED
-from limner.text.normalize import normalize
 
 
 def explain(writer: Writer, draft: Draft, caption: Caption) -> Explanation:
     tokens, _, traces = draft.hypotheses[0]
     # Where each token's text ends. The capital and the full stop move nothing.
-    ends = [
-        len(normalize(writer.lexicon.decode(tokens[: i + 1], draft.seen)))
-        for i in range(len(tokens))
-    ]
+    ends = [len(writer.spelled(tokens[: i + 1], draft.seen)) for i in range(len(tokens))]
     spans = list(pairwise([0, *ends]))
     # Without spaces, the tokens are the nearest thing to words.
     cuts = {end for end in ends if UNSPACED.match(caption.text, end)}

@@ -4,18 +4,28 @@ import numpy as np
 
 from limner.inference.engine import Arrays, Start, Step
 from limner.model.folder import Model
-from limner.runtime.graphs import fill, flatten, group_of, parse_graph
-from limner.runtime.session import open_session
+from limner.runtime.groups import flatten, group_of
+from limner.runtime.session import cached_session
+from limner.runtime.storage import cache_path, forget_oldest
 from limner.vision.encoder import Features
+
+_MOST_CACHED = 20
 
 
 class _Graph:
     def __init__(self, model: Model, name: str) -> None:
-        graph = parse_graph(model.graphs[name])
-        fill(graph, model.weights)
-        self._inputs = [value.name for value in graph.graph.input]
-        self._outputs = [value.name for value in graph.graph.output]
-        self._session = open_session(graph.SerializeToString())
+        def make() -> bytes:
+            from limner.runtime.graphs import fill, parse_graph
+
+            graph = parse_graph(model.graphs[name])
+            fill(graph, model.weights)
+            forget_oldest(path.parent, _MOST_CACHED)
+            return graph.SerializeToString()
+
+        path = cache_path("networks", model.config.checksums, name).with_suffix(".onnx")
+        self._session = cached_session(path, make)
+        self._inputs = [value.name for value in self._session.get_inputs()]
+        self._outputs = [value.name for value in self._session.get_outputs()]
 
     def __call__(self, arrays: Arrays) -> Arrays:
         results = self._session.run(self._outputs, {name: arrays[name] for name in self._inputs})

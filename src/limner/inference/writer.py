@@ -13,6 +13,7 @@ from limner.inference.results import Alternative, Caption
 from limner.inference.rules import Rules
 from limner.inference.search import Hypothesis, search
 from limner.model.folder import Model
+from limner.text.english import agree_articles
 from limner.text.normalize import normalize
 from limner.vision.encoder import Features, stack
 
@@ -58,7 +59,11 @@ class Writer:
         return [Draft(*parts) for parts in zip(found, features, *sight, strict=True)]
 
     def text(self, tokens: Sequence[int], seen: Sequence[int]) -> str:
-        return self.config.style.sentence(self.lexicon.decode(tokens, seen))
+        return self.config.style.sentence(self.spelled(tokens, seen))
+
+    def spelled(self, tokens: Sequence[int], seen: Sequence[int]) -> str:
+        text = normalize(self.lexicon.decode(tokens, seen))
+        return agree_articles(text) if self.config.lang.partition("-")[0] == "en" else text
 
     def caption(self, draft: Draft, photo: Photo, top: int = 1, prefix: str = "") -> Caption:
         options: dict[str, float] = {}

@@ -9,7 +9,7 @@ from limner.model.folder import GRAPHS, Model
 from limner.model.layers import Tensors
 from limner.model.network import Network
 from limner.runtime.export import export_graph
-from limner.runtime.graphs import flatten, group_of
+from limner.runtime.groups import flatten, group_of
 from limner.vision.tuned import tower_graph
 
 

@@ -1,13 +1,10 @@
 """Reading a graph that came in a model folder, and filling it with weights."""
 
 from collections.abc import Mapping
-from typing import TypeVar
 
 import numpy as np
 import onnx
 from google.protobuf.message import DecodeError
-
-Array = TypeVar("Array")
 
 # A shared model must not loop for ever or touch files, so only plain arithmetic may be in it.
 _ARITHMETIC = frozenset(
@@ -53,12 +50,3 @@ def fill(model: onnx.ModelProto, weights: Mapping[str, np.ndarray]) -> None:
             weight = weight.astype(onnx.helper.tensor_dtype_to_np_dtype(kind.elem_type), copy=False)
             model.graph.initializer.append(onnx.numpy_helper.from_array(weight, value.name))
             model.graph.input.remove(value)
-
-
-def flatten(**groups: Mapping[str, Array]) -> dict[str, Array]:
-    """A graph's inputs and outputs are flat, so groups of arrays go by `group.name`."""
-    return {f"{g}.{name}": a for g, arrays in groups.items() for name, a in arrays.items()}
-
-
-def group_of(arrays: Mapping[str, Array], group: str) -> dict[str, Array]:
-    return {n.partition(".")[2]: a for n, a in arrays.items() if n.startswith(f"{group}.")}

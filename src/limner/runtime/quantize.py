@@ -68,22 +68,13 @@ def _product(inputs: list[str], output: str) -> onnx.NodeProto:
     return make_node("DynamicQuantizeMatMul", inputs, [output], domain="com.microsoft")
 
 
-def exact_weight_bits() -> int:
-    """8, or 7 on a CPU whose 8-bit products saturate (x86 without VNNI). Found by trying one."""
-    from limner.runtime.session import open_session
-
-    ones = np.ones((64, 64), np.float32)
-    weight = onnx.numpy_helper.from_array(np.full(ones.shape, 127, np.int8), "weight")
-    scale = onnx.numpy_helper.from_array(ones[0] / 127, "scale")
-    x, y = (onnx.helper.make_tensor_value_info(n, onnx.TensorProto.FLOAT, ones.shape) for n in "xy")
-    nodes = [_product(["x", "weight", "scale"], "y")]
-    model = onnx.helper.make_model(
-        onnx.helper.make_graph(nodes, "probe", [x], [y], [weight, scale]),
-        opset_imports=[
-            onnx.helper.make_opsetid("", 20),
-            onnx.helper.make_opsetid("com.microsoft", 1),
-        ],
-        ir_version=10,
+def probe_graph() -> bytes:
+    """A product of the largest 8-bit numbers. It returns ones [64, 64] for ones, if it is exact."""
+    weight = onnx.numpy_helper.from_array(np.full((64, 64), 127, np.int8), "weight")
+    scale = onnx.numpy_helper.from_array(np.full(64, 1 / 127 / 64, np.float32), "scale")
+    x, y = (onnx.helper.make_tensor_value_info(n, onnx.TensorProto.FLOAT, (64, 64)) for n in "xy")
+    graph = onnx.helper.make_graph(
+        [_product(["x", "weight", "scale"], "y")], "probe", [x], [y], [weight, scale]
     )
-    (result,) = open_session(model.SerializeToString()).run(None, {"x": ones})
-    return 8 if np.allclose(result, len(ones), rtol=0.01) else 7
+    opsets = [onnx.helper.make_opsetid("", 20), onnx.helper.make_opsetid("com.microsoft", 1)]
+    return onnx.helper.make_model(graph, opset_imports=opsets, ir_version=10).SerializeToString()

@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 from limner.atomic import written_aside
@@ -31,3 +32,10 @@ def made_once(path: Path, make: Callable[[Path], object]) -> Path:
                 with written_aside(path) as aside:
                     make(aside)
     return path
+
+
+def forget_oldest(folder: Path, kept: int) -> None:
+    """Delete all but the newest graphs. Another process may be using or deleting them too."""
+    with suppress(OSError):
+        for path in sorted(folder.glob("*.onnx"), key=os.path.getmtime)[:-kept]:
+            path.unlink()

@@ -13,7 +13,7 @@ from limner.atomic import written_aside
 from limner.errors import UsageError
 from limner.model.folder import blaming
 from limner.model.layers import Tensors
-from limner.runtime.graphs import flatten, group_of
+from limner.runtime.groups import flatten, group_of
 
 
 class Epoch(msgspec.Struct):

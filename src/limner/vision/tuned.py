@@ -7,11 +7,8 @@ from pathlib import Path
 import numpy as np
 from msgspec import to_builtins
 
-from limner.progress import log
 from limner.runtime.devices import cores
-from limner.runtime.graphs import parse_graph
-from limner.runtime.quantize import exact_weight_bits, quantize
-from limner.runtime.session import open_session
+from limner.runtime.session import cached_session
 from limner.runtime.storage import cache_path, made_once
 from limner.vision.encoder import Features
 from limner.vision.settings import Backbone
@@ -33,26 +30,34 @@ class TunedEncoder:
         self.resample: str = backbone.resample
         self.workers = threads or cores()
 
-        def convert(path: Path) -> None:
+        def convert() -> bytes:
+            from limner.runtime.graphs import parse_graph
+            from limner.runtime.quantize import quantize
+
             model, file = parse_graph(graph), open_tower(backbone, _TOWER)
             quantize(model, lambda name: file.get_tensor(_TOWER + name), bits)
-            path.write_bytes(model.SerializeToString())
+            return model.SerializeToString()
 
         # With the graph in the key, a stranger's model cannot replace another model's encoder.
-        key = (weights, bits, hashlib.sha256(graph).hexdigest())
-        path = cache_path("encoders", *key).with_suffix(".onnx")
-        if path.exists():
-            try:
-                self._session = open_session(path, fixed_shapes=True)
-                return
-            except Exception:  # The runtime's errors have no base class of their own.
-                log.warning("%s is damaged, and is made again", path)
-                path.unlink(missing_ok=True)
-        self._session = open_session(made_once(path, convert), fixed_shapes=True)
+        path = cache_path("encoders", weights, bits, hashlib.sha256(graph).hexdigest())
+        self._session = cached_session(path.with_suffix(".onnx"), convert, fixed_shapes=True)
 
     def encode(self, pixels: Sequence[np.ndarray]) -> list[Features]:
         results = (self._session.run(OUTPUTS, {"pixels": one}) for one in pixels)
         return [dict(zip(OUTPUTS, result, strict=True)) for result in results]
+
+
+def exact_weight_bits() -> int:
+    """8, or 7 on a CPU whose 8-bit products saturate (x86 without VNNI). Found by trying one."""
+
+    def make() -> bytes:
+        from limner.runtime.quantize import probe_graph
+
+        return probe_graph()
+
+    session = cached_session(cache_path("graphs", "probe").with_suffix(".onnx"), make)
+    (result,) = session.run(None, {"x": np.ones((64, 64), np.float32)})
+    return 8 if np.allclose(result, 1, rtol=0.01) else 7
 
 
 def tower_graph(backbone: Backbone) -> bytes:
