@@ -66,3 +66,13 @@ def test_shards_in_a_folder_are_read_on_request(tmp_path, make, picture):
     assert [photo.relative for photo in find_photos(tmp_path, shards=True)] == ["x/s.tar/0.jpg"]
     with pytest.raises(PhotoError, match=r"shard such as x/s\.tar"):
         list(find_photos(tmp_path))
+
+
+def test_repeated_names_are_made_distinct(make, picture, parquet):
+    names = ["a.png", "row-2/a.png", "a.png", "./a.png"]
+    cells = [{"bytes": picture(str(n)), "path": name} for n, name in enumerate(names)]
+    path = make({"s.parquet": parquet([{"image": cell} for cell in cells])})
+    inner = ["a.png", "row-2/a.png", "row-2/row-2/a.png", "row-3/a.png"]
+    assert [photo.name for photo in read_shard(path)] == [f"{path}/{name}" for name in inner]
+    path = make({"s.tar": tar({"a.png": picture("0"), "./a.png": picture("1")})})
+    assert [photo.relative for photo in read_shard(path)] == ["s.tar/a.png", "s.tar/row-1/a.png"]

@@ -14,16 +14,20 @@ from limner.errors import PhotoError
 def read_shard(path: str | os.PathLike[str], relative: str | None = None) -> Iterator[Photo]:
     """Yield a shard's photos, each named `shard/name` and holding its own bytes.
 
+    A name that has come before becomes `shard/row-N/name`.
     A damaged shard raises `PhotoError` after the photos that came before the damage.
     `relative` is the shard's own path from the folder that it was found in.
     """
     path = Path(path)
     members = _parquet(path) if suffix_of(path) == ".parquet" else _tar(path)
-    number = -1
+    seen: set[str] = set()
     for number, (name, content) in enumerate(members):
         inner = name_in_shard(name, number)
+        while inner in seen:  # A resumed run knows the finished photos by name alone.
+            inner = f"row-{number}/{inner}"
+        seen.add(inner)
         yield Photo(f"{path}/{inner}", None, f"{relative or path.name}/{inner}", content)
-    if number < 0:
+    if not seen:
         raise PhotoError(str(path), "no photos in this shard")
 
 
