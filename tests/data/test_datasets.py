@@ -183,3 +183,25 @@ def test_split_files_that_do_not_apply(tmp_path, make):
         read_dataset(path, splits=tmp_path)
     with pytest.raises(LimnerError, match="no such file or folder"):
         read_dataset(path, splits=tmp_path / "typo")
+
+
+def test_a_split_file_is_not_the_sidecar_of_a_photo_of_its_name(tmp_path, make, caplog):
+    make("train.png", "a.png", {"train.txt": "Locomotive", "a.txt": "A dog"})
+    assert read_captions(tmp_path) == {"a.png": ["A dog"], "train.png": ["Locomotive"]}
+    make({"train.txt": "train.png", "test.txt": "a.png"})
+    assert read_captions(tmp_path) == {"a.png": ["A dog"]}
+    make({"captions.csv": "train.png,A train\na.png,A dog"})
+    (tmp_path / "a.txt").unlink()
+    assert [record.split for record in read_dataset(tmp_path)] == ["train", "test"]
+    assert "not read for captions" not in caplog.text
+
+
+def test_several_languages_are_never_read_as_one(make):
+    rows = [{"file_name": "a.jpg", "text": "A cow", "confidence": 0.5, "lang": "en"}] * 300
+    rows.append(rows[0] | {"text": "গরু", "lang": "bn"})
+    path = make("a.jpg", {"metadata.jsonl": "\n".join(map(json.dumps, rows))})
+    for read in (read_dataset, read_captions):
+        for column in (None, "text"):
+            with pytest.raises(LimnerError, match=r"languages \(en, bn\).*--caption-column en"):
+                read(path.parent, caption_column=column)
+    assert [record.captions for record in read_dataset(path, caption_column="bn")] == [("গরু",)]

@@ -5,7 +5,7 @@ from pathlib import Path, PurePosixPath
 
 from limner.data.formats import has_photo_suffix, is_raw, suffix_of
 from limner.data.listing import Entry, Listing, read_text
-from limner.data.names import MENTION, split_in_path, words
+from limner.data.names import MENTION, is_photo_name, split_in_path, words
 from limner.data.notes import Notes, excerpt
 from limner.data.photos import Photo
 from limner.data.splitfiles import listed_names
@@ -30,7 +30,9 @@ class Folder:
         bases = {*self.photos, *filter(has_photo_suffix, files)}
         # Google's and darktable's companions of a photo are no caption files either.
         owned = {file for file in files if file in bases or _stem(file) in bases}
-        self.sidecars = {file for file in owned if suffix_of(file) in _SIDECARS}
+        self.sidecars = {
+            file for file in owned if suffix_of(file) in _SIDECARS and not self._lists_photos(file)
+        }
         self.others = [file for file in files if file not in owned and "/." not in f"/{file}"]
 
     def caption_files(self) -> list[str]:
@@ -68,6 +70,11 @@ class Folder:
             if file not in taken:
                 self.notes.add(self.root, "other files, not read for captions", file, fault=False)
         return chosen
+
+    def _lists_photos(self, file: str) -> bool:
+        """Beside a photo of a train, `train.txt` may still be a split file."""
+        names = listed_names(self.root / file, self.encoding) if _is_split_named(file) else []
+        return any(map(is_photo_name, names))
 
     def _note_if_orphan(self, file: str) -> bool:
         """Among sidecars, a text that names no photos is the sidecar of a photo that is gone."""
