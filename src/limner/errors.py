@@ -1,5 +1,7 @@
 """The errors whose message is meant for the user, and which the command shows without a trace."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib.util import find_spec
 
 
@@ -30,3 +32,14 @@ def require_extra(extra: str, purpose: str, *modules: str) -> None:
             f"{purpose} needs the '{extra}' extra. In Limner's source folder, run:\n"
             f'    pip install ".[{extra}]"'
         )
+
+
+@contextmanager
+def blaming(path: object) -> Iterator[None]:
+    """Turn whatever a parser raises into a message that names the file."""
+    try:
+        yield
+    except (LimnerError, OSError):
+        raise
+    except Exception as error:
+        raise LimnerError(f"{path}: cannot be used: {error}") from error

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from limner.data.datasets import StrPath, read_dataset
 from limner.data.names import split_called
 from limner.data.photos import Photo
-from limner.data.records import Record
+from limner.data.records import Record, digest_records
 from limner.errors import LimnerError, PhotoError, UsageError
 from limner.inference.captioner import Captioner, load
 from limner.inference.results import Caption
@@ -62,6 +62,11 @@ def evaluate(
     records = [record for record in records if record.photo and record.photo in features]
     if not records:
         raise LimnerError(f"{data}: none of the photos can be read")
+    if split != "train" and digest_records(records) == captioner.writer.config.data:
+        raise UsageError(
+            f"{data}: the model was trained on these photos, so their scores say little. "
+            "Give photos that it has not seen, or --split train to score these all the same."
+        )
     photos = [record.photo for record in records if record.photo]
 
     def work(batch: list[Photo]) -> list[Caption]:

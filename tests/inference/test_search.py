@@ -55,7 +55,7 @@ def best(seeds, allowed, **options):
 def test_a_wide_beam_finds_what_exhaustive_search_does(seed):
     allowed = rules(longest=3)
     every = [c for n in (1, 2, 3) for c in itertools.product((1, 2, 3), repeat=n)]
-    legal = [c for c in every if all(allowed.allows(c[:i], t) for i, t in enumerate(c))]
+    legal = [c for c in every if allowed.accepts(c)]
     expected = max(legal, key=lambda tokens: Tables([]).total(seed, tokens))
     (found,) = best([seed], allowed, beam_size=27)
     assert found.tokens == expected
@@ -98,4 +98,4 @@ def test_rules(caption, allowed):
     words = [".", "a", "and", "with", "toilet", "white", "black", "dog", "small"]
     tokens = [words.index(word) for word in caption.split()]
     judge = rules(dangling={1, 2, 3}, content={4, 5, 6, 7, 8}, doubled={8})
-    assert all(judge.allows(tokens[:i], token) for i, token in enumerate(tokens)) == allowed
+    assert judge.accepts(tokens) == allowed

@@ -37,6 +37,7 @@ def test_any_text_in_a_known_alphabet_comes_back(lang, data):
         ("নদী আছে ।", "নদী আছে"),
         ("নদী আছে|", "নদী আছে"),
         ("一只狗。", "一只狗"),
+        ("犬が「公園」で走る。", "犬が公園で走る"),
     ],
 )
 def test_tidy(typed, clean):

@@ -80,7 +80,9 @@ def run(world, small, folder, preset, cnn, **tables):
 )
 def test_a_preset_learns(preset, network, world, small, cnn, tmp_path):
     folder = run(world, small, tmp_path, preset, cnn, network=network)
-    assert limner.evaluate(world, folder).scores["bleu1"] > 80
+    with pytest.raises(limner.LimnerError, match="trained on these photos"):
+        limner.evaluate(world, folder)
+    assert limner.evaluate(world, folder, split="train").scores["bleu1"] > 80
 
 
 def test_dual_modal(world, small, cnn, detr, tmp_path):
@@ -92,6 +94,18 @@ def test_dual_modal(world, small, cnn, detr, tmp_path):
     )  # The paper drops single letters.
     assert len(explanation.regions) == 4
     assert {region.label for region in explanation.regions} == set(explanation.caption.words)
+
+
+@pytest.mark.parametrize("inputs", [{"grid": False, "objects": False}, {"grid": False, "words": 0}])
+def test_inputs_can_be_switched_off(inputs, world, small, cnn, detr, tmp_path):
+    detector = {"id": detr, "size": 32, "threshold": 0}
+    captioner = limner.load(
+        run(world, small, tmp_path, "dual-modal", cnn, detector=detector, inputs=inputs)
+    )
+    explanation = captioner.explain(next(world.glob("*.png")))
+    assert explanation.caption.text.endswith("wall.")
+    assert explanation.regions
+    assert not explanation.words[0].attention.any()
 
 
 def test_faster_rcnn(tmp_path):

@@ -129,6 +129,19 @@ def test_sentences_alone_or_beside_photos(mixed, world, small, tmp_path):
     assert "box" in text if mixed else text.endswith("আছে।")
 
 
+def test_another_language_must_be_named(trained, world, tmp_path):
+    rows = "".join(f"{path.name},una caja roja sobre una pared\n" for path in world.glob("*.png"))
+    (tmp_path / "es.csv").write_text(f"file_name,caption\n{rows}")
+    with pytest.raises(UsageError, match="--lang"):
+        limner.train(tmp_path / "es.csv", images=world, from_model=trained, output=tmp_path / "es")
+
+
+def test_a_model_of_sentences_can_learn_another_language_from_photos(world, tmp_path, monkeypatch):
+    monkeypatch.delenv("LIMNER_CACHE")  # The real encoder is already in the usual one.
+    folder = limner.train(world, from_model="bn", lang="en", output=tmp_path, epochs=3)
+    assert "box" in next(limner.load(folder).caption(world)).text
+
+
 def test_two_processes_follow_one(world, small, tmp_path, history):
     """The batch is large enough that one process, too, takes it in two parts."""
     rows = (world / "captions.csv").read_text().splitlines()

@@ -4,7 +4,7 @@ import torch
 from PIL import Image
 from transformers import SiglipModel
 
-from limner.vision import merging
+from limner.vision import merging, tuned
 from limner.vision.backbones import describe_backbone
 from limner.vision.opening import open_encoder
 from limner.vision.sentences import embed_texts
@@ -36,11 +36,8 @@ def test_merging_loses_no_token_even_among_identical_ones():
 
 @pytest.mark.parametrize("bits", [7, 8])
 def test_the_real_encoder_survives_quantising(bits, examples, monkeypatch):
-    from limner.vision import tuned
-
-    monkeypatch.setattr(
-        tuned, "exact_weight_bits", lambda most=tuned.exact_weight_bits(): min(bits, most)
-    )
+    usable = min(bits, tuned.exact_weight_bits())
+    monkeypatch.setattr(tuned, "exact_weight_bits", lambda: usable)
     pixels = [np.array(Image.open(p).resize((224, 224))) for p in sorted(examples.glob("*.jpg"))]
     fast = TunedEncoder(Backbone(), tower_graph(Backbone())).encode(pixels)
     exact = open_encoder(Backbone(), "cpu", exact=True).encode(pixels)

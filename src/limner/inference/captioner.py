@@ -7,12 +7,12 @@ from typing import Any, TypeAlias
 
 from limner.data.photos import Photo, Source
 from limner.data.walk import find_photos
-from limner.errors import PhotoError, UsageError, require_extra
+from limner.errors import PhotoError, UsageError, blaming, require_extra
 from limner.inference.engine import Engine
 from limner.inference.explanation import explain
 from limner.inference.results import Caption, Explanation
 from limner.inference.writer import Draft, Writer, check_search
-from limner.model.folder import blaming, find_model, read_model
+from limner.model.folder import find_model, read_model
 from limner.runtime.devices import choose_device
 from limner.runtime.parallel import map_batches
 from limner.vision.encoder import Features, encode_photos, join

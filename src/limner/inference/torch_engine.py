@@ -6,7 +6,7 @@ import torch
 from limner.inference.engine import Arrays, Start, Step
 from limner.model.layers import Tensors
 from limner.model.network import Network
-from limner.runtime.devices import mixed_precision
+from limner.runtime.devices import inferring
 from limner.vision.encoder import Features
 
 
@@ -20,18 +20,18 @@ class TorchEngine:
         self._network, self._device, self._mixed = network.to(device), device, not exact
 
     def start(self, features: Features) -> Start:
-        with torch.inference_mode(), mixed_precision(self._device, self._mixed):
+        with inferring(self._device, self._mixed):
             tensors = as_tensors(features, self._device)
             sight = self._network.see(tensors)
             context = self._network.encode(tensors, sight)
             state = self._network.start(context, len(sight["familiar"]))
-        return Start({name: t.cpu().numpy() for name, t in sight.items()}, context, state)
+            return Start({name: t.cpu().numpy() for name, t in sight.items()}, context, state)
 
     def step(self, tokens: np.ndarray, context: Arrays, state: Arrays, count: int) -> Step:
-        with torch.inference_mode(), mixed_precision(self._device, self._mixed):
+        with inferring(self._device, self._mixed):
             given = torch.from_numpy(tokens).to(self._device)
             state, outputs = self._network.step(given, context, state)
             scores = outputs.pop("scores")
             best = scores.topk(min(count, scores.shape[-1]))
-        trace = {name: tensor.cpu().numpy() for name, tensor in outputs.items()}
-        return Step(best.indices.cpu().numpy(), best.values.cpu().numpy(), state, trace)
+            trace = {name: tensor.cpu().numpy() for name, tensor in outputs.items()}
+            return Step(best.indices.cpu().numpy(), best.values.cpu().numpy(), state, trace)

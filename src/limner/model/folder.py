@@ -4,8 +4,7 @@ import hashlib
 import json
 import os
 import re
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated
@@ -16,7 +15,7 @@ from safetensors.numpy import load, save
 from tokenizers import Tokenizer
 
 from limner.atomic import written_aside
-from limner.errors import LimnerError
+from limner.errors import LimnerError, blaming
 from limner.model.settings import Settings
 from limner.text.lexicon import Lexicon
 from limner.text.style import Style
@@ -57,6 +56,13 @@ class Model:
     """Empty for a model that runs only in PyTorch."""
 
 
+def same_language(model: Model | None, lang: str) -> Model | None:
+    """`model` if it writes `lang`, of whatever region."""
+    return (
+        model if model and model.config.lang.partition("-")[0] == lang.partition("-")[0] else None
+    )
+
+
 def shipped_models() -> list[str]:
     return sorted(path.parent.name for path in _SHIPPED.glob(f"*/{CONFIG}"))
 
@@ -80,17 +86,6 @@ def find_model(name: str | os.PathLike[str]) -> Path:
     except Exception as error:  # The hub client and its HTTP library share no base class.
         cause = str(error).strip().partition("\n")[0]
         raise LimnerError(f"{unknown}, and the hub did not give it ({cause})") from error
-
-
-@contextmanager
-def blaming(path: Path) -> Iterator[None]:
-    """Turn whatever a parser raises into a message that names the file."""
-    try:
-        yield
-    except (LimnerError, OSError):
-        raise
-    except Exception as error:
-        raise LimnerError(f"{path}: cannot be used: {error}") from error
 
 
 def read_model(folder: Path) -> Model:

@@ -4,12 +4,16 @@ import os
 import platform
 import re
 import shutil
-from contextlib import AbstractContextManager
+import threading
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
 from importlib.util import find_spec
 from typing import Any
 
 from limner.errors import UsageError, require_extra
+
+_accelerator = threading.Lock()
 
 
 def choose_device(device: str = "auto") -> str:
@@ -67,3 +71,13 @@ def mixed_precision(device: str, enabled: bool = True) -> AbstractContextManager
 
     kind = device.partition(":")[0]
     return torch.autocast(kind, torch.bfloat16, enabled=enabled and has_bfloat16(device))
+
+
+@contextmanager
+def inferring(device: str, mixed: bool) -> Iterator[None]:
+    """No gradients, and one thread at a time on a GPU, whose memory has room for one batch."""
+    import torch
+
+    turn = nullcontext() if device == "cpu" else _accelerator
+    with turn, torch.inference_mode(), mixed_precision(device, mixed):
+        yield

@@ -16,6 +16,9 @@ UNSPACED = regex.compile(r"[\p{lb=ID}\p{lb=CJ}\p{lb=SA}\p{Han}]")
 
 # A model cannot be relied on to close a quotation or a bracket. Joiners are part of spelling.
 _PAIRED = regex.compile(r"[\"“”„«»▁\u200b\p{Ps}\p{Pe}\p{Cc}]")
+_PAIRED_UNSPACED = regex.compile(
+    rf"(?<={UNSPACED.pattern}){_PAIRED.pattern}+|{_PAIRED.pattern}+(?={UNSPACED.pattern})"
+)
 _INVISIBLE = regex.compile(r"[\p{Cf}--[\u200c\u200d]]", regex.V1)
 _LOOSE = regex.compile(r" (?=\p{Terminal_Punctuation}(?!\d)|['’]s\b|n't\b)")
 # A bar and the Bengali numerator four are what people type when they cannot find the danda.
@@ -29,13 +32,16 @@ def ending_of(caption: str) -> str:
 
 
 def tidy(caption: str) -> str:
-    text = normalize(_PAIRED.sub(" ", _INVISIBLE.sub("", caption)))
+    text = _PAIRED_UNSPACED.sub("", _INVISIBLE.sub("", caption))
+    text = normalize(_PAIRED.sub(" ", text))
     return _TAIL.sub("", _LOOSE.sub("", text))
 
 
 def letters_only(caption: str) -> str:
     """The dual-modal paper's cleaning: lower case, and no digits, punctuation or single letters."""
-    words = regex.sub(r"[^\p{L}\p{M}\s\u200c\u200d]", "", caption.lower()).split()
+    words = regex.sub(
+        r"[^\p{L}\p{M}\s\u200c\u200d]", " ", regex.sub("['’]", "", caption.lower())
+    ).split()
     return " ".join(word for word in words if len(word) > 1 or not word.isascii())
 
 
@@ -46,8 +52,9 @@ class Casing:
         forms: defaultdict[str, Counter[str]] = defaultdict(Counter)
         for caption in captions:
             if not (caption.isupper() or caption.istitle()):
-                for word in WORD.findall(caption)[1:]:
-                    forms[word.lower()][word] += 1
+                for place, word in enumerate(WORD.findall(caption)):
+                    if place or not (word.istitle() or word.islower()):
+                        forms[word.lower()][word] += 1
         self._usual = {lower: counts.most_common(1)[0][0] for lower, counts in forms.items()}
 
     def __call__(self, text: str) -> str:

@@ -24,6 +24,10 @@ class Style(Struct, frozen=True, forbid_unknown_fields=True):
     """Whole words that are not grammar, and so are not said twice without reason."""
     doubled: frozenset[int]
     """Tokens that the language does say twice in a row, as Bangla does for plurals."""
+    free: frozenset[int] = frozenset()
+    """Digits, which may come in any order."""
+    repetitive: bool = False
+    """Whether these captions often repeat a phrase, as descriptions of several sentences do."""
 
     def sentence(self, text: str) -> str:
         text = normalize(text).rstrip(" ,;:-")

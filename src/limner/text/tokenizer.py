@@ -18,15 +18,15 @@ def learn_tokenizer(captions: Sequence[str], size: int, whole_words: bool = Fals
     """Byte-pair pieces over characters, so that no piece is part of a letter; or else the `size`
     commonest words."""
     trainer: trainers.Trainer
-    if whole_words:
+    # Without spaces a "word" would be a whole sentence, and nothing keeps a piece from being one.
+    unspaced = sum(bool(UNSPACED.search(text)) for text in captions) > len(captions) / 10
+    if whole_words and not unspaced:
         tokenizer = Tokenizer(models.WordLevel(unk_token=_UNKNOWN))
         trainer = trainers.WordLevelTrainer(
             vocab_size=size, special_tokens=[END, _UNKNOWN], show_progress=False
         )
     else:
         tokenizer = Tokenizer(models.BPE(ignore_merges=True))
-        # In a script without spaces nothing else keeps a piece from growing into a phrase.
-        unspaced = sum(bool(UNSPACED.match(text)) for text in captions) > len(captions) / 2
         dense = unspaced and len(set().union(*captions)) > 300
         trainer = trainers.BpeTrainer(
             vocab_size=size,
@@ -46,17 +46,20 @@ def learn_tokenizer(captions: Sequence[str], size: int, whole_words: bool = Fals
 def extend_tokenizer(tokenizer: Tokenizer, texts: Iterable[str], least: int | None) -> Tokenizer:
     """Add the characters of `texts`, and the words that come `least` times. Ids stay as they are.
 
-    Only a learned byte-pair tokenizer can grow: any other is returned as it is.
+    A language model's tokenizer cannot grow, and is returned as it is.
     """
     spec = json.loads(tokenizer.to_str())
     vocabulary = spec["model"]["vocab"]
-    if not (spec["model"].get("ignore_merges") and END in vocabulary):
+    if not (isinstance(vocabulary, dict) and vocabulary.get(END) == 0):
         return tokenizer
+    if spec["model"]["type"] == "WordLevel":
+        least = 1  # It has no pieces to fall back on.
     split = tokenizer.pre_tokenizer.pre_tokenize_str
     counts = Counter(word for text in texts for word, _ in split(text))
     words = [
         word for word, n in counts.items() if least and n >= least and not UNSPACED.search(word)
     ]
-    for piece in sorted({*words, *"".join(counts)}):
+    letters = "".join(counts) if spec["model"]["type"] == "BPE" else ""
+    for piece in sorted({*words, *letters}):
         vocabulary.setdefault(piece, len(vocabulary))
     return Tokenizer.from_str(json.dumps(spec))

@@ -6,7 +6,7 @@ from torch import Tensor
 
 from limner.errors import LimnerError
 from limner.inference.torch_engine import as_tensors
-from limner.model.folder import FORMAT, Config, Model
+from limner.model.folder import FORMAT, Config, Model, same_language
 from limner.model.inputs import ConceptInput, FeatureInput, whole_numbers
 from limner.model.network import Network
 from limner.model.settings import Settings
@@ -39,14 +39,13 @@ def build(
     model = Model(Config(FORMAT, lang, settings, style, corpus.shapes), lexicon)
     torch.manual_seed(settings.training.seed)
     network = Network(model)
+    _calibrate_inputs(network, corpus)
     if base is not None:
         inherit(network, model, base)
-    else:
-        _calibrate_inputs(network, corpus)
     if table is not None:
         _embed(network, table, str(settings.text.embeddings))
     fit_photos(network.scenes, corpus, model, base)
-    same = base if base and base.config.lang == lang else None
+    same = same_language(base, lang)
     fit_sentences(network.scenes, imagined.directions if imagined else None, same)
     if settings.inputs.anchors and settings.inputs.pooled:  # It then gets a unit vector.
         network.features["pooled"].get_buffer("mean").zero_()
@@ -82,12 +81,14 @@ def inherit(network: Network, model: Model, base: Model) -> None:
     new token starts as the mean of the pieces that used to spell it."""
     old = Network(base)
     own = {"embedding.weight", "bias", "banned", "word_tokens", "words.vectors.table"}
+    if base.config.settings.inputs.anchors != model.config.settings.inputs.anchors:
+        own |= {"features.pooled.mean", "features.pooled.scale"}
     shapes = {name: tensor.shape for name, tensor in network.state_dict().items()}
     state = {n: t for n, t in old.state_dict().items() if n not in own and shapes.get(n) == t.shape}
     network.load_state_dict(state, strict=False)
     table, before = network.embedding.weight, old.embedding.weight
     table[-1] = before[-1]
-    if model.config.lang != base.config.lang:
+    if not same_language(base, model.config.lang):
         return
     table[: old.size], network.bias[: old.size] = before[:-1], old.bias
     added = [model.lexicon.decode([token]) for token in range(old.size, network.size)]
@@ -102,7 +103,7 @@ def fill_words(network: Network, model: Model, base: Model | None, device: str) 
     if not isinstance(network.words, ConceptInput):
         return
     known: dict[str, Tensor] = {}
-    if base is not None and base.config.lang == model.config.lang:
+    if base is not None and same_language(base, model.config.lang):
         table = torch.tensor(base.weights["words.vectors.table"])
         known = dict(zip(base.lexicon.words, table, strict=True))
     new = [word for word in model.lexicon.words if word not in known]

@@ -10,8 +10,7 @@ from safetensors.torch import save
 from torch import nn
 
 from limner.atomic import written_aside
-from limner.errors import UsageError
-from limner.model.folder import blaming
+from limner.errors import UsageError, blaming
 from limner.model.layers import Tensors
 from limner.runtime.groups import flatten, group_of
 

@@ -28,10 +28,12 @@ class Corpus:
         team: Team,
     ) -> None:
         """Encodes what is not cached yet. Unreadable photos are named and left out."""
-        # A sentence without a photo cannot judge captions of photos.
+        # A sentence without a photo cannot judge captions of photos, so it is better learned.
+        train = [*splits.train, *(record for record in splits.validation if not record.photo)]
         validation = [record for record in splits.validation if record.photo]
-        photos = [*(r.photo for r in (*splits.train, *validation) if r.photo), *unlabelled]
-        texts = sorted({tidy(record.captions[0]) for record in splits.train if not record.photo})
+        held = {r.photo.digest() for r in (*validation, *splits.test) if r.photo}
+        photos = [*(r.photo for r in (*train, *validation) if r.photo), *unlabelled]
+        texts = sorted({tidy(record.captions[0]) for record in train if not record.photo})
         if team.size > 1:  # Each fills the cache with its share, and then finds the others' there.
             PhotoFeatures(encoders, team.share(photos))
             text_vectors(backbone, team.share(texts), team.device)
@@ -40,9 +42,13 @@ class Corpus:
         for failure in self._photos.failures:
             log.warning("Left out: %s", failure)
         self._sentences = dict(zip(texts, text_vectors(backbone, texts, team.device), strict=True))
-        self.train = [r for r in splits.train if not r.photo or r.photo in self._photos]
+        self.train = [r for r in train if not r.photo or r.photo in self._photos]
         self.validation = [r for r in validation if r.photo and r.photo in self._photos]
-        self.unlabelled = [Record(photo, ()) for photo in unlabelled if photo in self._photos]
+        self.unlabelled = [
+            Record(photo, ())
+            for photo in unlabelled
+            if photo in self._photos and photo.digest() not in held
+        ]
         if not self.train:
             raise LimnerError("none of the training photos can be read")
         blanks = (e.encode([np.zeros((e.size, e.size, 3), np.uint8)])[0] for e in encoders)

@@ -73,7 +73,7 @@ class Trainer:
         usable = [index for index, length in enumerate(self.lengths) if length]
         groups = [[i for i in usable if bool(records[i].photo) == kind] for kind in (True, False)]
         # Each sentence is in several imagined photos, so an epoch needs only some of them.
-        groups[1] = (groups[1] * 2)[epoch % GROUP :: GROUP][: -(-len(groups[1]) // GROUP)]
+        groups[1] = np.roll(groups[1], -epoch)[::GROUP].tolist()
         seed = [self.settings.seed, epoch]
         return plan_epoch(groups, self.lengths, self.settings.batch_size or 1, seed)
 

@@ -58,7 +58,7 @@ class Objectives:
     def cross_entropy(self, batch: Sequence[int]) -> Loss:
         features = self._features(batch)
         sight = self.network.see(features)
-        if "grid" in features and self.settings.grid_dropout:
+        if "grid" in features and "grid" in self.network.features and self.settings.grid_dropout:
             grid = features["grid"]
             kept = max(round(grid.shape[1] * (1 - self.settings.grid_dropout)), 1)
             order = torch.rand(grid.shape[:2], device=grid.device).topk(kept).indices
@@ -84,6 +84,9 @@ class Objectives:
     def self_critical(self, batch: Sequence[int]) -> Loss:
         """Each photo's samples are pushed up or down by how far they beat their mean."""
         self.network.eval()  # Samples and gradients must come from one and the same network.
+        for module in self.network.modules():
+            if isinstance(module, torch.nn.LSTM):  # It has no dropout, and cuDNN needs this.
+                module.train()
         features = self._features(batch)
         sight = self.network.see(features)
         context = self.network.encode(features, sight)

@@ -3,6 +3,7 @@
 import os
 import re
 import tomllib
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -11,11 +12,13 @@ from msgspec import to_builtins
 from msgspec.structs import replace
 
 from limner.data.records import Record
-from limner.errors import UsageError
-from limner.model.folder import LANGUAGE, Model, blaming
+from limner.errors import UsageError, blaming
+from limner.model.folder import LANGUAGE, Model, same_language
 from limner.model.presets import PRESETS
 from limner.model.settings import Settings, TrainingSettings
 from limner.progress import log
+from limner.text.cleaning import WORD
+from limner.text.pretrained import pretrained_tokenizer
 from limner.training.imagined import GROUP
 from limner.vision.backbones import describe_backbone
 from limner.vision.detectors import pin_detector
@@ -85,12 +88,22 @@ def choose_language(lang: str | None, records: Sequence[Record], base: Model | N
         return tag
     sample = [record.captions[0] for record in records[:: len(records) // 500 + 1]]
     if base is not None:
-        letters = [letter for letter in "".join(sample).lower() if letter.isalpha()]
-        known = set("".join(base.lexicon.tokenizer.get_vocab()))
-        if sum(letter in known for letter in letters) >= 0.9 * len(letters):
+        # A language is its commonest words, which a new domain has too.
+        words = Counter(WORD.findall(" ".join(sample).lower()))
+        common = [word for word, _ in words.most_common(20)]
+        pieces = base.lexicon.encode(common)
+        known = sum(
+            words[w] for w, own in zip(common, pieces, strict=True) if len(own) == 1 and len(w) > 2
+        )
+        if 2 * known > sum(words[word] for word in common if len(word) > 2):
             return base.config.lang
     if sum(bool(_ENGLISH.search(caption)) for caption in sample) > len(sample) / 3:
         return "en"
+    if base is not None:
+        raise UsageError(
+            f"the captions do not look like the model's language, {base.config.lang}. "
+            "Say which they are in with --lang."
+        )
     log.warning("The captions are not English. Give --lang so that outputs name their language.")
     return "und"
 
@@ -105,7 +118,7 @@ def fit_to_data(
     captions = sum(len(record.captions) for record in records)
     batch_size = training.batch_size or max(min(round(300 * count / captions), count // 100), 8)
     steps = -(-count // batch_size)
-    tuning = base is not None and base.config.lang == lang
+    tuning = same_language(base, lang) is not None
     usual, least = (
         (_FINE_TUNING_EPOCHS, _LEAST_FINE_TUNING_STEPS) if tuning else (_EPOCHS, _LEAST_STEPS)
     )
@@ -118,7 +131,9 @@ def fit_to_data(
             "embeddings_by_language": {},
         },
     }
-    if not epochs and base is None:
+    if source := base is None and (text.tokenizer or changes["text"]["embeddings"]):
+        pretrained_tokenizer(source)  # A wrong name should fail before the photos are encoded.
+    if not epochs and not tuning:
         raise UsageError("a new model needs at least one epoch")
     if len(photos) < len(records):
         if settings.detector or not (settings.reads_text and settings.inputs.pooled):
@@ -126,4 +141,6 @@ def fit_to_data(
                 "sentences without photos need SigLIP's pooled vector as an input, and no detector"
             )
         changes["inputs"] = {"anchors": True, "grid": settings.inputs.grid and bool(photos)}
+    elif base is not None and settings.inputs.anchors:  # The base learned from sentences.
+        changes["inputs"] = {"anchors": tuning, "grid": True}
     return settings.changed(changes)

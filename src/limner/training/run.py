@@ -9,10 +9,10 @@ from typing import Any
 import msgspec
 
 from limner.data.datasets import StrPath
-from limner.data.photos import digest_of
-from limner.data.splits import Splits, prepare
+from limner.data.records import digest_records
+from limner.data.splits import prepare
 from limner.data.walk import find_photos
-from limner.model.folder import Model, find_model, read_model
+from limner.model.folder import Model, find_model, read_model, same_language
 from limner.model.settings import Settings
 from limner.outputs.curves import plot_history
 from limner.progress import log
@@ -90,7 +90,9 @@ def train(
         trainer = make_trainer(corpus, chosen, lang, base, team, folder / CHECKPOINT)
         model, network = trainer.model, trainer.network
         history = trainer.run(_fingerprint(model, corpus, base))
-        model.config = msgspec.structs.replace(model.config, data=_digest(divided))
+        model.config = msgspec.structs.replace(
+            model.config, data=digest_records([*divided.train, *divided.validation])
+        )
         if team.leads:
             rows = msgspec.to_builtins(history)
             documents = {
@@ -111,7 +113,7 @@ def make_trainer(
     typed = [caption for record in corpus.train for caption in record.captions]
     if len(typed) < _FEW_CAPTIONS and base is None and settings.preset == "default":
         log.info("With only %d captions, --from en will most likely do better.", len(typed))
-    same = base if base and base.config.lang == lang else None
+    same = same_language(base, lang)
     lexicon, style, tokens = learn_wording(typed, settings, lang, same)
     sentences = any(not record.photo for record in corpus.train)
     imagined = ImaginedPhotos(corpus, settings.training) if sentences else None
@@ -121,12 +123,6 @@ def make_trainer(
 
 def _given(**values: Any) -> dict[str, Any]:
     return {name: value for name, value in values.items() if value is not None}
-
-
-def _digest(splits: Splits) -> str:
-    records = (*splits.train, *splits.validation)
-    rows = sorted((r.photo.digest() if r.photo else "", r.captions) for r in records)
-    return digest_of(msgspec.json.encode(rows))
 
 
 def _fingerprint(model: Model, corpus: Corpus, base: Model | None) -> str:

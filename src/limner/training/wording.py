@@ -6,8 +6,10 @@ from msgspec.structs import replace
 from tokenizers import Tokenizer
 
 from limner.errors import LimnerError
+from limner.inference.rules import MOST_TOKENS, Rules
 from limner.model.folder import Model
 from limner.model.settings import Settings, TextSettings
+from limner.progress import log
 from limner.text.cleaning import Casing, letters_only, tidy
 from limner.text.lexicon import Lexicon
 from limner.text.pretrained import pretrained_tokenizer
@@ -15,6 +17,9 @@ from limner.text.style import Style, learn_style
 from limner.text.tokenizer import extend_tokenizer, learn_tokenizer
 from limner.text.words import caption_words, distinct, everyday_words
 from limner.vision.detectors import detector_labels
+
+# If the rules against repetition would refuse more of the captions than this, they are eased.
+_REPETITIVE = 0.15
 
 
 def learn_wording(
@@ -33,10 +38,10 @@ def learn_wording(
     else:  # Self-critical training alone cannot teach a new token.
         tokenizer = base.lexicon.tokenizer
     own = caption_words(texts, tokenizer, least)
-    if not settings.inputs.words:
-        words = []
-    elif settings.detector:
+    if settings.detector:
         words = [*detector_labels(settings.detector), ""]
+    elif not settings.inputs.words:
+        words = []
     else:
         everyday = everyday_words(lang) if settings.text.everyday_words else []
         known = base.lexicon.words if base else []
@@ -45,6 +50,13 @@ def learn_wording(
     tokens = lexicon.encode(texts)
     if not any(tokens):
         raise LimnerError("the training captions have no words")
+    if overlong := [
+        text for text, one in zip(typed, tokens, strict=True) if len(one) > MOST_TOKENS
+    ]:
+        log.warning(
+            "Captions cut to %d tokens: %d, such as %.60s…", MOST_TOKENS, len(overlong), overlong[0]
+        )
+        tokens = [one[:MOST_TOKENS] for one in tokens]
     whole = set(Lexicon(tokenizer, own).word_tokens()) - {-1}
     style = learn_style(typed, [one for one in tokens if one], whole)
     if base:
@@ -56,7 +68,11 @@ def learn_wording(
             content=old.content | {token for token in style.content if token >= base.lexicon.size},
             doubled=style.doubled | old.doubled,
         )
-    return lexicon, style, tokens
+    digits = frozenset(t for t in range(lexicon.size) if lexicon.decode([t]).strip().isdigit())
+    rules = Rules(replace(style, free=digits), lexicon.size, lexicon.end)
+    sample = tokens[:: len(tokens) // 2000 + 1]
+    repetitive = sum(not rules.accepts(one) for one in sample) > _REPETITIVE * len(sample)
+    return lexicon, replace(style, free=digits, repetitive=repetitive), tokens
 
 
 def _new_tokenizer(texts: Sequence[str], settings: TextSettings) -> Tokenizer:

@@ -22,9 +22,10 @@ def describe_backbone(name: str) -> Backbone:
     if name == SIGLIP:
         return Backbone()
     if not Path(name).is_dir() and "/" not in name:
-        known = timm.is_model(name) and timm.models.get_pretrained_cfg(
-            name, allow_unregistered=True
-        )
+        try:
+            known = timm.models.get_pretrained_cfg(name)
+        except RuntimeError:  # The architecture has no weights of that tag.
+            known = None
         if not (known and known.hf_hub_id):
             raise LimnerError(f"{name}: not a folder, a hub id, or a timm model that has weights")
         name = known.hf_hub_id

@@ -5,7 +5,7 @@ from weakref import WeakValueDictionary
 
 from msgspec import to_builtins
 
-from limner.errors import require_extra
+from limner.errors import blaming, require_extra
 from limner.vision.encoder import Encoder
 from limner.vision.settings import Backbone, Detector
 from limner.vision.tuned import OUTPUTS, TunedEncoder, tower_graph
@@ -31,13 +31,16 @@ def open_encoder(
         if tuned and isinstance(settings, Backbone):
             encoder = TunedEncoder(settings, graph or tower_graph(settings), threads)
         else:
-            encoder = _in_pytorch(settings, device, exact)
+            with blaming(settings.id):
+                encoder = _in_pytorch(settings, device, exact)
         _open[key] = encoder
     return encoder
 
 
 def _in_pytorch(settings: Backbone | Detector, device: str, exact: bool) -> Encoder:
-    require_extra("train", f"Running {settings.id} in PyTorch", "torch", "timm", "transformers")
+    plain = isinstance(settings, Backbone) and settings.family == "siglip"
+    libraries = ["torch"] if plain else ["torch", "timm", "transformers"]
+    require_extra("train", f"Running {settings.id} in PyTorch", *libraries)
     from limner.vision.reference import TorchEncoder
 
     module: Any

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from limner.runtime.devices import cores, frozen_on, has_bfloat16, mixed_precision
+from limner.runtime.devices import cores, frozen_on, has_bfloat16, inferring
 from limner.vision.encoder import Features
 
 
@@ -39,7 +39,8 @@ class TorchEncoder:
         if self._device == "cpu" and len(pixels) > 1:
             # Alone, a photo stays in the CPU's cache, and its batch cannot change its rounding.
             return [features for one in pixels for features in self.encode([one])]
-        with torch.inference_mode(), mixed_precision(self._device, self._mixed):
-            tensors = self._module(torch.from_numpy(np.stack(pixels)).to(self._device))
-        arrays = [(t.float() if t.is_floating_point() else t).cpu().numpy() for t in tensors]
+        batch = torch.from_numpy(np.stack(pixels))
+        with inferring(self._device, self._mixed):
+            tensors = self._module(batch.to(self._device))
+            arrays = [(t.float() if t.is_floating_point() else t).cpu().numpy() for t in tensors]
         return [dict(zip(self._outputs, row, strict=True)) for row in zip(*arrays, strict=True)]

@@ -8,7 +8,7 @@ from tokenizers import Tokenizer
 
 from limner.data.photos import digest_of
 from limner.progress import progress_bar
-from limner.runtime.devices import frozen_on, mixed_precision
+from limner.runtime.devices import frozen_on, inferring
 from limner.vision.cache import FeatureCache
 from limner.vision.encoder import Features
 from limner.vision.settings import Backbone
@@ -51,7 +51,7 @@ def embed_texts(
             encodings = tokenizer.encode_batch_fast([text.lower() for text in batch])
             unique, inverse = np.unique([one.ids for one in encodings], return_inverse=True)
             tokens = np.concatenate([table[i : i + 1] for i in unique.tolist()])[inverse]
-            with torch.inference_mode(), mixed_precision(device):
+            with inferring(device, mixed=True):
                 vectors = tower(torch.from_numpy(tokens).float().to(device), merge).cpu().numpy()
             yield from ((text, {"pooled": v}) for text, v in zip(batch, vectors, strict=True))
             bar.update(len(batch))
