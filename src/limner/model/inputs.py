@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from limner.model.layers import Dropout, Tensors
 
 # A word is reported as seen above this standard score, and this share of the best word's.
-_SURE, _NEAR_BEST = 5.0, 0.88
+_SURE, _NEAR_BEST = 5.5, 0.95
 
 
 class FeatureInput(nn.Module):
