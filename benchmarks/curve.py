@@ -29,7 +29,6 @@ PHOTOS = 2400
 CURVE = {
     "default": Backbone(),
     "float32": Backbone(merge=()),
-    "whole": Backbone(merge=()),
     "160px": Backbone(size=160, merge=()),
     "fewer": Backbone(merge=((1, 120), (3, 84), (5, 64), (8, 49))),
 }
@@ -44,7 +43,7 @@ class Unquantised(TunedEncoder):
         names = [value.name for value in model.graph.input[1:]]
         fill(model, {name: file.get_tensor(f"vision_model.{name}") for name in names})
         self._session = open_session(model.SerializeToString(), fixed_shapes=True)
-        self.identity = [*self.identity[:-1], "onnx float32"]
+        self.identity = [*self.identity[:2], "onnx float32"]
 
 
 def milliseconds(encoder: TunedEncoder) -> float:
@@ -73,7 +72,7 @@ def main() -> None:
         kind = Unquantised if name == "float32" else TunedEncoder
         encoder = kind(backbone, tower_graph(backbone), args.threads)
         corpus = Corpus(Splits(train, validation, []), [], [encoder], backbone, team)
-        settings = Settings(backbone=backbone).changed({"training": {"epochs": 5}})
+        settings = Settings(backbone=backbone).changed({"training": {"epochs": 4}})
         with tempfile.TemporaryDirectory() as scratch:
             settings = fit_to_data(settings, train, "en", None)
             trainer = make_trainer(corpus, settings, "en", None, team, Path(scratch, "checkpoint"))

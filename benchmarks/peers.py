@@ -53,7 +53,7 @@ def smolvlm(device: str) -> Peer:
     )
     request = [
         {"type": "image"},
-        {"type": "text", "text": "Describe this image in one short sentence."},
+        {"type": "text", "text": "Write a short caption for this image."},
     ]
     prompt = processor.apply_chat_template(
         [{"role": "user", "content": request}], add_generation_prompt=True

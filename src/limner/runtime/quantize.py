@@ -1,4 +1,4 @@
-"""Rewriting a graph's linear layers to 8-bit integer arithmetic, with no calibration data.
+"""Rewriting a graph's linear layers to 8-bit integer arithmetic.
 
 Weights have a scale for each output channel, and activations get theirs as they arrive. The
 graph must take one photo at a time, so that no scale depends on another photo.
@@ -8,7 +8,8 @@ thousand times the size of the rest and would round all the others to zero. Ther
 divided by its own peak first.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Container
+from typing import TypeAlias
 
 import numpy as np
 import onnx
@@ -16,10 +17,11 @@ from onnx.helper import make_node
 
 from limner.runtime.graphs import fill
 
+Reader: TypeAlias = Callable[[str], np.ndarray]
 _GELU_FLOOR = 0.17  # GELU's least value is -0.17, so no token's range is smaller than this.
 
 
-def quantize(model: onnx.ModelProto, read: Callable[[str], np.ndarray], bits: int) -> None:
+def quantize(model: onnx.ModelProto, read: Reader, bits: int) -> None:
     """Fill `model`, whose first input is data and the rest weights, from `read(name)`."""
     graph = model.graph
     names = {value.name for value in graph.input[1:]}
@@ -33,8 +35,7 @@ def quantize(model: onnx.ModelProto, read: Callable[[str], np.ndarray], bits: in
     last_axis = constant("last_axis", np.array([-1], np.int64))
     nodes = []
     for node in graph.node:
-        transposed = any(a.name == "transB" and a.i for a in node.attribute)
-        if not (node.op_type == "Gemm" and transposed and node.input[1] in names):
+        if not is_linear(node, names):
             nodes.append(node)
             continue
         (x, name, bias), (y,) = node.input, node.output
@@ -62,6 +63,11 @@ def quantize(model: onnx.ModelProto, read: Callable[[str], np.ndarray], bits: in
         graph.input.remove(value)
     fill(model, {name: read(name) for name in sorted(names & used)})
     model.opset_import.append(onnx.helper.make_opsetid("com.microsoft", 1))
+
+
+def is_linear(node: onnx.NodeProto, weights: Container[str]) -> bool:
+    transposed = any(a.name == "transB" and a.i for a in node.attribute)
+    return node.op_type == "Gemm" and transposed and node.input[1] in weights
 
 
 def _product(inputs: list[str], output: str) -> onnx.NodeProto:

@@ -1,7 +1,7 @@
 """SigLIP's vision tower on the tuned CPU path: ONNX Runtime, with 8-bit matrix products."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +16,8 @@ from limner.vision.weights import open_tower, weights_identity
 
 OUTPUTS = ("pooled", "grid", "cells")
 _TOWER = "vision_model."
+_CONVERSION = 1
+"""In the keys of the cache. It goes up when a change to the conversion changes the features."""
 
 
 class TunedEncoder:
@@ -25,7 +27,7 @@ class TunedEncoder:
         """`graph` is the tower without weights. The first use fills it and caches the result."""
         bits = exact_weight_bits()
         weights = weights_identity(backbone.id, backbone.revision)
-        self.identity = [to_builtins(backbone), weights, f"int{bits}"]
+        self.identity = [to_builtins(backbone), weights, _CONVERSION, f"int{bits}"]
         self.size = backbone.size
         self.resample: str = backbone.resample
         self.workers = threads or cores()
@@ -33,18 +35,35 @@ class TunedEncoder:
         def convert() -> bytes:
             from limner.runtime.graphs import parse_graph
             from limner.runtime.quantize import quantize
+            from limner.runtime.smoothing import smoothed
 
-            model, file = parse_graph(graph), open_tower(backbone, _TOWER)
-            quantize(model, lambda name: file.get_tensor(_TOWER + name), bits)
+            def read(name: str) -> np.ndarray:
+                # Opened each time, or the pages of the whole float32 file would stay in memory.
+                return open_tower(backbone, _TOWER).get_tensor(_TOWER + name)
+
+            model = parse_graph(graph)
+            quantize(model, smoothed(model, read, bits, _patterns(backbone.size)), bits)
             return model.SerializeToString()
 
         # With the graph in the key, a stranger's model cannot replace another model's encoder.
-        path = cache_path("encoders", weights, bits, hashlib.sha256(graph).hexdigest())
+        path = cache_path("encoders", _CONVERSION, weights, bits, hashlib.sha256(graph).hexdigest())
         self._session = cached_session(path.with_suffix(".onnx"), convert, fixed_shapes=True)
 
     def encode(self, pixels: Sequence[np.ndarray]) -> list[Features]:
         results = (self._session.run(OUTPUTS, {"pixels": one}) for one in pixels)
         return [dict(zip(OUTPUTS, result, strict=True)) for result in results]
+
+
+def _patterns(size: int) -> Iterator[np.ndarray]:
+    """Blocks of random colour at several scales. They find the large channels as photos would."""
+    random = np.random.RandomState(0)  # NumPy keeps this generator's stream fixed.
+    for _ in range(4):
+        picture = np.zeros((size, size, 3))
+        for blocks in (1, 2, 7, 14, 32, 112):
+            block = np.arange(size) * blocks // size
+            colours = random.uniform(-1, 1, (blocks, blocks, 3)) * random.uniform() ** 2
+            picture += colours[block][:, block]
+        yield (127.5 + 85 * picture).clip(0, 255).astype(np.uint8)
 
 
 def exact_weight_bits() -> int:
