@@ -132,3 +132,11 @@ def trained(trained_folder, own_cache):
 @pytest.fixture(scope="session")
 def history():
     return lambda folder: json.loads((folder / "history.json").read_text())
+
+
+@pytest.fixture(scope="session")
+def texts(examples):
+    """What the shipped English model says of each example photo, in name order."""
+    import limner
+
+    return [caption.text for caption in limner.load("en").caption(sorted(examples.glob("*.jpg")))]

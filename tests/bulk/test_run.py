@@ -31,16 +31,6 @@ def processes():
         yield lambda: psutil.Process().children(recursive=True)
 
 
-@pytest.fixture(scope="module")
-def english():
-    return limner.load("en")
-
-
-@pytest.fixture(scope="module")
-def texts(english):
-    return [caption.text for caption in english.caption(EXAMPLES)]
-
-
 def write_tar(path, contents):
     with tarfile.open(path, "w") as archive:
         for number, content in enumerate(contents):
@@ -54,7 +44,7 @@ def parts(folder):
     return sorted((row["file_name"], row["text"]) for row in map(json.loads, lines))
 
 
-def test_a_killed_worker_loses_and_repeats_nothing(tmp_path, processes, english, texts):
+def test_a_killed_worker_loses_and_repeats_nothing(tmp_path, processes, texts):
     import pyarrow as pa
     import pyarrow.parquet as pq
 
@@ -78,7 +68,7 @@ def test_a_killed_worker_loses_and_repeats_nothing(tmp_path, processes, english,
             for process in killed:
                 process.kill()
 
-    job = limner.CaptionJob(data, english, output=tmp_path / "out", on_error=kill_workers)
+    job = limner.CaptionJob(data, limner.load("en"), output=tmp_path / "out", on_error=kill_workers)
     summary = run_on_ray(job)
     assert killed and sorted(errors) == ["000.jpg", "broken.tar"]
     assert parts(tmp_path / "out") == expected

@@ -23,11 +23,6 @@ def english():
     return limner.load("en")
 
 
-@pytest.fixture(scope="module")
-def texts(english):
-    return [caption.text for caption in english.caption(EXAMPLES)]
-
-
 @pytest.fixture
 def folder(tmp_path):
     """The examples, all under the same name."""
@@ -111,6 +106,7 @@ def test_several_languages(folder, english, texts, capsys):
         {"format": "coco", "model": "en,bn"},
         {"format": "coco", "top": 2},
         {"sidecar": "json"},
+        {"sidecar": "txt,"},
         {"lightroom": True},
         {"model": "en,"},
     ],
@@ -118,6 +114,36 @@ def test_several_languages(folder, english, texts, capsys):
 def test_a_wrong_call_is_refused(options):
     with pytest.raises(UsageError):
         limner.CaptionJob(EXAMPLES, **options).run()
+
+
+@pytest.mark.parametrize("options", [["txt", "--sidecar", "xmp"], ["txt,xmp"]])
+def test_both_kinds_of_sidecar_are_written(folder, options):
+    (folder / "1/photo.txt").write_text("Mine")
+    limner.CaptionJob(folder / "1", sidecar="xmp").run()
+    command = [*COMMAND, folder / "0", folder / "1", "--sidecar", *options]
+    run = subprocess.run(command, capture_output=True, text=True)
+    assert "1 captioned, 1 kept as they were (--overwrite ours|all replaces" in run.stderr
+    assert (folder / "0/photo.txt").exists() and (folder / "0/photo.jpg.xmp").exists()
+
+
+def test_a_threshold_cannot_empty_a_table(folder, english):
+    table = folder / "c.csv"
+    limner.CaptionJob(folder / "0", english, output=table).run()
+    before = table.read_bytes()
+    with pytest.raises(UsageError, match="could be lost"):
+        limner.CaptionJob(folder, english, output=table, overwrite="ours", min_confidence=1).run()
+    assert table.read_bytes() == before
+
+
+def test_two_models_of_one_language_are_sent_to_compare(english):
+    with pytest.raises(UsageError, match="limner compare"):
+        limner.CaptionJob(EXAMPLES, ["en", english]).run()
+
+
+@pytest.mark.parametrize("option", ["--format", "--sidecar", "--overwrite"])
+def test_a_wrong_choice_gets_a_plain_message(option):
+    run = subprocess.run([*COMMAND, EXAMPLES[0], option, "yes"], capture_output=True, text=True)
+    assert run.stderr.startswith(f"limner: {option} is one of ") and run.returncode == 2
 
 
 def test_a_killed_run_is_finished_by_the_next(tmp_path, english, texts):

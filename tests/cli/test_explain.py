@@ -16,7 +16,7 @@ def explain(*arguments):
 
 
 def test_it_draws_the_picture_and_prints_the_caption(tmp_path):
-    done = explain(PHOTO, "--output", tmp_path / "why.png")
+    done = explain(PHOTO, "-m", "en", "--output", tmp_path / "why.png")
     assert done.stdout == f"{next(limner.load('en').caption(PHOTO)).text}\n", done.stderr
     with Image.open(tmp_path / "why.png") as picture:
         assert picture.format == "PNG"

@@ -1,3 +1,4 @@
+import io
 import json
 import os
 import re
@@ -16,6 +17,8 @@ from limner.inference.results import Caption
 from limner.outputs.delivery import Delivery
 from limner.outputs.overwrite import Overwrite
 from limner.outputs.sidecars import TextSidecars, XmpSidecars
+from limner.outputs.table_file import TableStream
+from limner.outputs.tables import Text
 
 BANGLA = "একটি কুকুর দৌড়াচ্ছে।"
 needs_exiftool = pytest.mark.skipif(not shutil.which("exiftool"), reason="exiftool is absent")
@@ -92,6 +95,33 @@ def test_text_overwrites_only_what_was_asked(tmp_path):
     assert set(texts_in(tmp_path).values()) == {"A cat.\n"}
     Image.new("RGB", (99, 99)).save(tmp_path / "b.jpg")
     assert run(TextSidecars, tmp_path, "ours", en="A cat.") == ["b.jpg"]
+
+
+@pytest.mark.parametrize("mode", [None, "ours", "all"])
+def test_a_later_language_gets_its_own_file_and_none_is_written_twice(tmp_path, mode):
+    photos(tmp_path, "a.jpg")
+    run(TextSidecars, tmp_path, bn=BANGLA)
+    assert run(TextSidecars, tmp_path, mode, en="A dog.", bn=BANGLA) == ["a.jpg"]
+    assert texts_in(tmp_path) == {"a.txt": f"{BANGLA}\n", "a.en.txt": "A dog.\n"}
+    assert run(TextSidecars, tmp_path, mode, bn=BANGLA, en="A dog.") == []
+    (tmp_path / "a.txt").write_text("Mine")
+    run(TextSidecars, tmp_path, "all", en="A cat.")
+    assert texts_in(tmp_path) == {"a.txt": "Mine", "a.en.txt": "A cat.\n"}
+
+
+@pytest.mark.parametrize("kind", [TextSidecars, XmpSidecars])
+def test_only_what_is_written_is_shown_and_what_is_left_out_is_counted(tmp_path, kind):
+    photos(tmp_path, "a.jpg", "b.jpg", "c.jpg")
+    run(kind, tmp_path / "a.jpg")
+    if kind is TextSidecars:
+        (tmp_path / "a.txt").write_text("Mine")
+    shown, rule = io.StringIO(), Overwrite(None, {"en": "", "bn": ""})
+    echo = TableStream(shown, Text(), lambda photo: photo.relative)
+    with closing(Delivery([kind(rule)], echo, min_confidence=0.5)) as delivery:
+        for photo, (en, bn) in zip(find_photos(tmp_path), [(1, 1), (1, 0), (0, 0)], strict=True):
+            delivery.write([Caption("A cat.", en, "en", photo), Caption(BANGLA, bn, "bn", photo)])
+    assert shown.getvalue() == f"a.jpg\t{BANGLA}\nb.jpg\tA cat.\n"
+    assert str(delivery.summary) == "2 captioned, 3 captions below --min-confidence"
 
 
 def test_a_clash_is_reported_and_a_raw_pair_is_none(tmp_path, caplog):

@@ -119,6 +119,18 @@ def test_overwriting_spares_edits_and_other_photos_and_can_be_resumed(tmp_path, 
         assert len(json.loads(path.read_text())) == 4
 
 
+@every_format
+@pytest.mark.parametrize("replaced", [0, 1])
+def test_a_row_that_nothing_replaced_is_put_back(tmp_path, kind, replaced):
+    path, names = tmp_path / "out", ["1.jpg", "2.jpg"]
+    fill(path, TABLES[kind](), names)
+    before, photos = path.read_text(), [Photo.of(tmp_path / name) for name in names]
+    with closing(TableFile(path, TABLES[kind](), Overwrite("ours", {"en": "new"}), photos)) as file:
+        for photo in photos[:replaced]:
+            file.write([Caption("A cat.", 0.5, "en", photo)])
+    assert path.read_text() == before.replace("A dog.", "A cat.", replaced)
+
+
 @pytest.mark.parametrize("kind", ["jsonl", "csv"])
 def test_a_second_language_adds_its_own_rows(tmp_path, kind):
     fill(tmp_path / "out", TABLES[kind](), ["a.jpg"])

@@ -1,7 +1,7 @@
 """`limner caption`."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, cast
 
 from typer import Argument, Exit, Option
 
@@ -26,16 +26,23 @@ def caption(
         Path | None,
         Option("--output", "-o", help="Write to this file, or go on with it, instead of stdout."),
     ] = None,
+    # The job checks the choices. For a Literal, Typer would show pydantic's "Value error, ...".
     format: Annotated[
-        Literal["text", "jsonl", "csv", "coco"] | None,
-        Option(help="By default the one of --output's suffix, or text."),
+        str | None,
+        Option(
+            metavar="text|jsonl|csv|coco", help="By default the one of --output's suffix, or text."
+        ),
     ] = None,
     sidecar: Annotated[
-        Literal["txt", "xmp"] | None, Option(help="Write a file beside each photo.")
+        list[str] | None,
+        Option(metavar="txt|xmp", help="Write a file beside each photo. Both kinds: txt,xmp."),
     ] = None,
     overwrite: Annotated[
-        Literal["ours", "all"] | None,
-        Option(help="Replace the captions that Limner wrote and nobody edited, or all captions."),
+        str | None,
+        Option(
+            metavar="ours|all",
+            help="Replace the captions that Limner wrote and nobody edited, or all captions.",
+        ),
     ] = None,
     lightroom: Annotated[
         bool, Option("--lightroom", help="Name a RAW file's sidecar photo.xmp, as Lightroom does.")
@@ -63,15 +70,17 @@ def caption(
 ) -> None:
     """Caption photos and folders of photos."""
     from limner.outputs.job import CaptionJob
+    from limner.outputs.overwrite import Mode
+    from limner.outputs.tables import Format
     from limner.progress import log
 
     job = CaptionJob(
         paths,
         model or "en",
         output=output,
-        format=format,
+        format=cast(Format | None, format),
         sidecar=sidecar,
-        overwrite=overwrite,
+        overwrite=cast(Mode | None, overwrite),
         lightroom=lightroom,
         coco_ids=coco_ids,
         beam_size=beam_size,
@@ -88,7 +97,7 @@ def caption(
 
         summary = run_on_ray(job, ray)
     if output or sidecar or summary.unsure or (summary.failed and summary.captioned):
-        hint = " (--overwrite replaces captions)" if summary.kept and not overwrite else ""
+        hint = " (--overwrite ours|all replaces captions)" if summary.kept and not overwrite else ""
         log.info("%s%s", summary, hint)
     if summary.failed:
         raise Exit(1)

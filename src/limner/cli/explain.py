@@ -5,13 +5,13 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from limner.cli.options import BeamSize, Device
+from limner.cli.options import BeamSize, Device, Model
 
 
 def explain(
     photo: Annotated[Path, Argument(help="One photo.", show_default=False)],
     output: Annotated[Path, Option("--output", "-o", help="The picture: .png, .jpg or .webp.")],
-    model: Annotated[str, Option(help="en, bn, a model folder or a hub id.")] = "en",
+    model: Model = "en",
     beam_size: BeamSize = 3,
     font: Annotated[
         Path | None,

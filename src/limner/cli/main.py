@@ -4,9 +4,11 @@ import io
 import logging
 import os
 import sys
+from typing import Annotated
 
 import typer
 
+from limner import __version__
 from limner.cli import caption, check, compare, evaluate, explain, score, serve, train, words
 from limner.errors import LimnerError, UsageError
 
@@ -19,8 +21,19 @@ app = typer.Typer(
 )
 
 
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"limner {__version__}")
+        raise typer.Exit
+
+
 @app.callback()
-def options() -> None:
+def options(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
     pass
 
 

@@ -31,5 +31,5 @@ BeamSize = Annotated[
     int,
     Option("--beam-size", min=1, help="How many captions the search keeps. 1 is greedy."),
 ]
-Model = Annotated[str, Option("--model", help="en, bn, a model folder or a hub id.")]
+Model = Annotated[str, Option("--model", "-m", help="en, bn, a model folder or a hub id.")]
 NewFolder = Annotated[Path, Option("--output", "-o", help="A new folder for the model.")]

@@ -21,27 +21,27 @@ class Destination(Protocol):
 
     def wants(self, photo: Photo) -> bool: ...
 
-    def write(self, captions: Sequence[Caption]) -> None:
-        """Take one photo's captions, one a language."""
+    def write(self, captions: Sequence[Caption]) -> Sequence[Caption]:
+        """Take one photo's captions, one a language, and return those that were written."""
 
     def close(self) -> None: ...
 
 
 @dataclass
 class Summary:
-    """How many photos met each fate."""
+    """How many photos met each fate, and how many captions were left out."""
 
     captioned: int = 0
     kept: int = 0
-    """They had their captions already, and were not read."""
+    """They had their captions already."""
     unsure: int = 0
-    """No caption reached `min_confidence`."""
+    """Captions below `min_confidence`: a photo can have one for each language."""
     failed: int = 0
 
     def __str__(self) -> str:
         fates = {
             "kept as they were": self.kept,
-            "below --min-confidence": self.unsure,
+            f"caption{'s' * (self.unsure > 1)} below --min-confidence": self.unsure,
             "failed": self.failed,
         }
         others = [f"{count:,} {fate}" for fate, count in fates.items() if count]
@@ -51,8 +51,9 @@ class Summary:
 class Delivery:
     """Stands on both sides of a captioner: `wanted` feeds it, `write` and `fail` take results.
 
-    `echo` is shown every caption, and has no say in which photos are wanted. `everything` is a
-    second walk over the run's photos, counted in the background so that no caption waits for it.
+    `echo` is shown what a destination wrote, or every caption if there is no destination.
+    `everything` is a second walk over the run's photos, counted in the background so that no
+    caption waits for it.
     """
 
     def __init__(
@@ -89,18 +90,20 @@ class Delivery:
 
     def write(self, captions: Sequence[Caption]) -> None:
         sure = [caption for caption in map(self._tidy, captions) if self._is_sure(caption)]
+        self.summary.unsure += len(captions) - len(sure)
         try:
-            if sure and self._echo:
-                self._make_room()
-                self._echo.write(sure)
-            for destination in self.destinations if sure else ():
-                destination.write(sure)
+            langs = {each.lang for d in self.destinations if sure for each in d.write(sure)}
         except PhotoError as error:
             self.fail(error)
-        else:
-            self.summary.captioned += bool(sure)
-            self.summary.unsure += not sure
-            self._advance(1)
+            return
+        written = [caption for caption in sure if caption.lang in langs or not self.destinations]
+        if written and self._echo:
+            self._make_room()
+            self._echo.write(written)
+        kept = not written and len(sure) == len(captions)
+        self.summary.captioned += bool(written)
+        self.summary.kept += kept
+        self._advance(not kept)
 
     def fail(self, error: PhotoError) -> None:
         self.summary.failed += 1

@@ -9,7 +9,7 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import KW_ONLY, dataclass
 from operator import attrgetter
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
 import limner
 from limner.data.photos import Photo
@@ -38,7 +38,8 @@ class CaptionJob:
     output: StrPath | None = None
     """A table to make or to go on with. Without it the table goes to standard output."""
     format: Format | None = None
-    sidecar: Literal["txt", "xmp"] | None = None
+    sidecar: str | Sequence[str] | None = None
+    """`txt`, `xmp` or both: a list, or with a comma between."""
     overwrite: Mode | None = None
     lightroom: bool = False
     coco_ids: StrPath | None = None
@@ -57,13 +58,21 @@ class CaptionJob:
         self.inputs = self.paths = [os.fspath(path) for path in self.inputs]
         if self.output and os.fspath(self.output) == "-":
             self.output = None
-        choices = {"format": TABLES, "sidecar": ("txt", "xmp"), "overwrite": ("ours", "all")}
-        for option, allowed in choices.items():
-            if getattr(self, option) not in (None, *allowed):
-                raise UsageError(f"--{option} is one of {', '.join(allowed)}")
+        given = [self.sidecar] if isinstance(self.sidecar, str) else self.sidecar or []
+        self.sidecars = [kind.strip() for each in given for kind in each.split(",")]
+        _check_choice("--format", self.format, TABLES)
+        _check_choice("--overwrite", self.overwrite, ("ours", "all"))
+        for kind in self.sidecars:
+            _check_choice("--sidecar", kind, ("txt", "xmp"))
         if not 0 <= self.min_confidence <= 1:
             raise UsageError("--min-confidence is a number from 0 to 1")
-        if self.lightroom and self.sidecar != "xmp":
+        if self.output and self.overwrite and self.min_confidence:
+            raise UsageError(
+                f"{self.output}: --overwrite takes a table's old rows out first, so with "
+                "--min-confidence captions could be lost. Write to a new file without "
+                "--overwrite, or drop --min-confidence."
+            )
+        if self.lightroom and "xmp" not in self.sidecars:
             raise UsageError("--lightroom goes with --sidecar xmp")
 
     def run(self) -> Summary:
@@ -106,7 +115,10 @@ class CaptionJob:
             for model in self.models()
         ]
         if len({captioner.lang for captioner in captioners}) < len(captioners):
-            raise UsageError("the models of one run must be of different languages")
+            raise UsageError(
+                "the models of one run must be of different languages. To set models of one "
+                "language side by side, use `limner compare`."
+            )
         return captioners
 
     def table(self, format: str) -> Table:
@@ -141,10 +153,9 @@ class CaptionJob:
                 pipe = output and stack.enter_context(output.open("w", encoding="utf-8"))
                 echo = TableStream(pipe or sys.stdout, table, self._shown_name(table))
                 stack.callback(echo.close)
-            if self.sidecar:
-                xmp = self.sidecar == "xmp"
+            for kind in dict.fromkeys(self.sidecars):
                 destinations.append(
-                    XmpSidecars(rule, self.lightroom) if xmp else TextSidecars(rule)
+                    XmpSidecars(rule, self.lightroom) if kind == "xmp" else TextSidecars(rule)
                 )
                 stack.callback(destinations[-1].close)
             delivery = Delivery(
@@ -165,6 +176,11 @@ class CaptionJob:
         weights = (Path(captioner.folder) / "model.safetensors").stat()
         settings = self.beam_size, self.top, self.prefix
         return mark(limner.__version__, weights.st_size, weights.st_mtime_ns, *settings)
+
+
+def _check_choice(option: str, given: str | None, allowed: Iterable[str]) -> None:
+    if given not in (None, *allowed):
+        raise UsageError(f"{option} is one of {', '.join(allowed)}, not {given!r}")
 
 
 def format_of(output: StrPath | None) -> str:

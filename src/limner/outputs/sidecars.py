@@ -16,7 +16,7 @@ from limner.data.photos import Photo
 from limner.data.walk import looks_like_photo
 from limner.errors import PhotoError
 from limner.inference.results import Caption
-from limner.outputs.overwrite import Ledger, Overwrite
+from limner.outputs.overwrite import Ledger, Overwrite, mark
 from limner.progress import log
 
 MAX_SIDECAR_BYTES = 64 << 20
@@ -38,10 +38,10 @@ class Sidecars:
                 raise PermissionError(errno.EACCES, "the folder is read-only", str(path.parent))
             return wanted
 
-    def write(self, captions: Sequence[Caption]) -> None:
+    def write(self, captions: Sequence[Caption]) -> Sequence[Caption]:
         """Each file is read again here, because someone may have edited it in the meantime."""
         with _blaming(captions[0].photo) as path:
-            self._write(path, captions)
+            return self._write(path, captions)
 
     def close(self) -> None:
         for path in self._leftovers:
@@ -52,7 +52,7 @@ class Sidecars:
     def _wants(self, photo: Path) -> bool:
         raise NotImplementedError
 
-    def _write(self, photo: Path, captions: Sequence[Caption]) -> None:
+    def _write(self, photo: Path, captions: Sequence[Caption]) -> list[Caption]:
         raise NotImplementedError
 
     def _list(self, folder: Path) -> dict[str, list[os.DirEntry[str]]]:
@@ -75,7 +75,7 @@ class Sidecars:
 
 
 class TextSidecars(Sidecars):
-    """`photo.txt` for the run's first language, and `photo.bn.txt` and so on for the others."""
+    """`photo.txt` for the first language a photo gets, and `photo.bn.txt` for a further one."""
 
     def __init__(self, rule: Overwrite) -> None:
         super().__init__(rule)
@@ -84,28 +84,40 @@ class TextSidecars(Sidecars):
     def _wants(self, photo: Path) -> bool:
         return any(self._open(photo, lang) for lang in self._rule.recipes)
 
-    def _write(self, photo: Path, captions: Sequence[Caption]) -> None:
+    def _write(self, photo: Path, captions: Sequence[Caption]) -> list[Caption]:
+        written = []
         for caption in captions:
             if self._open(photo, caption.lang):
                 file, source = self._locate(photo, caption.lang)
                 marks = self._rule.marks(file.name, caption.text, caption.lang, source)
-                self._ledger(file.parent).add(marks)
+                language = mark(file.name, caption.text, caption.lang)
+                self._ledger(file.parent).add([*marks, language])
                 _replace(file, f"{caption.text}\n".encode())
+                written.append(caption)
                 if file.name.startswith(f"{photo.name}.") and photo.suffix:
                     log.warning(
                         "%s: its name clashes with another photo's over %s.txt, so its caption "
                         "is in %s",
                         *(photo, photo.stem, file.name),
                     )
+        return written
 
     def _open(self, photo: Path, lang: str) -> bool:
         file, source = self._locate(photo, lang)
-        text = _read(file).decode("utf-8-sig", "replace").strip()
-        return self._rule.allows(file.name, text, lang, source, self._ledger(file.parent))
+        return self._rule.allows(file.name, _text(file), lang, source, self._ledger(file.parent))
 
     def _locate(self, photo: Path, lang: str) -> tuple[Path, Path]:
+        """A language stays in the file that has it, and never takes the place of another."""
+        plain, tagged = self._named(photo, ""), self._named(photo, f".{lang}")
+        file = plain[0]
+        text, ledger = _text(file), self._ledger(file.parent)
+        if text and mark(file.name, text) in ledger:
+            return plain if mark(file.name, text, lang) in ledger else tagged
+        first = lang == next(iter(self._rule.recipes))
+        return plain if first and not _text(tagged[0]) else tagged
+
+    def _named(self, photo: Path, tag: str) -> tuple[Path, Path]:
         """The sidecar, and the photo that stands for all those that share it."""
-        tag = "" if lang == next(iter(self._rule.recipes)) else f".{lang}"
         namesakes = self._namesakes(photo, photo.stem)
         taken = tag and self._namesakes(photo, photo.stem + tag) != [photo]
         if _one_shot(namesakes) and not taken:
@@ -128,12 +140,13 @@ class XmpSidecars(Sidecars):
             document = self._document(_read(file), self._rule, source)
             return any(document.wants(lang) for lang in self._rule.recipes)
 
-    def _write(self, photo: Path, captions: Sequence[Caption]) -> None:
+    def _write(self, photo: Path, captions: Sequence[Caption]) -> list[Caption]:
         file, source = self._locate(photo)
         with _naming(file):
-            content = self._document(_read(file), self._rule, source).filled_with(captions)
-        if content:
+            content, written = self._document(_read(file), self._rule, source).filled_with(captions)
+        if written:
             _replace(file, content)
+        return written
 
     def _locate(self, photo: Path) -> tuple[Path, Path]:
         own, short = (_either_case(photo.with_name(f"{x}.xmp")) for x in (photo.name, photo.stem))
@@ -166,6 +179,10 @@ def _read(file: Path) -> bytes:
     if sniff(content):
         raise OSError(0, "it is a photo itself", str(file))
     return content
+
+
+def _text(file: Path) -> str:
+    return _read(file).decode("utf-8-sig", "replace").strip()
 
 
 def _replace(file: Path, content: bytes) -> None:

@@ -45,13 +45,14 @@ class TableStream:
     def wants(self, photo: Photo) -> bool:
         return True
 
-    def write(self, captions: Sequence[Caption]) -> None:
+    def write(self, captions: Sequence[Caption]) -> Sequence[Caption]:
         name = self._table.spell(self._name_of(captions[0].photo))
         for caption in captions:
             for record in self._table.records(name, caption):
                 self._stream.write(self._separator + _encode(record).decode())
                 self._separator = self._table.separator
         self._stream.flush()
+        return captions
 
     def close(self) -> None:
         self._stream.write(self._table.footer)
@@ -61,7 +62,8 @@ class TableStream:
 class TableFile:
     """A table that is valid after every photo, so the file itself says where a killed run stopped.
 
-    `photos` are those of the run. They are gone through only to find rows to overwrite.
+    `photos` are those of the run. They are gone through only to find rows to overwrite. Such a
+    row is taken out at once, and `close` puts it back if nothing has replaced it.
     """
 
     def __init__(self, path: Path, table: Table, rule: Overwrite, photos: Iterable[Photo]) -> None:
@@ -69,6 +71,7 @@ class TableFile:
         self._ledger = Ledger(path.resolve().parent)
         self._sources = {self._name(photo): photo.path for photo in photos} if rule.mode else {}
         self._done: set[str] = set()
+        self._taken_out: dict[str, list[str]] = {}
         path.parent.mkdir(parents=True, exist_ok=True)
         self._begin(path)
 
@@ -76,7 +79,7 @@ class TableFile:
         name = self._name(photo)
         return not all(self._has(name, lang) for lang in self._rule.recipes)
 
-    def write(self, captions: Sequence[Caption]) -> None:
+    def write(self, captions: Sequence[Caption]) -> Sequence[Caption]:
         photo = captions[0].photo
         name = self._name(photo)
         new = [caption for caption in captions if not self._has(name, caption.lang)]
@@ -88,13 +91,23 @@ class TableFile:
                 marks += self._rule.marks(name, text, caption.lang, photo.path)
         if records:
             self._ledger.add(marks)
-            separator = self._table.separator
-            self._append(separator * bool(self._count) + separator.join(records))
+            self._append(records)
             self._count += len(new)
+            for lang in (None, *(caption.lang for caption in new)):
+                self._taken_out.pop(_key(name, lang), None)
             if photo.path:  # A file can be given twice. Shards are too large to remember.
                 self._done.update(_key(name, caption.lang) for caption in new)
+        return new
 
     def close(self) -> None:
+        try:
+            if unreplaced := [record for each in self._taken_out.values() for record in each]:
+                self._taken_out.clear()
+                self._append(unreplaced)
+        finally:
+            self._release()
+
+    def _release(self) -> None:
         if not self._file.closed:
             with self._file:
                 os.fsync(self._file.fileno())
@@ -119,10 +132,10 @@ class TableFile:
                 pass
         return file
 
-    def _append(self, text: str) -> None:
-        footer = self._table.footer.encode()
+    def _append(self, records: Sequence[str]) -> None:
+        footer, separator = self._table.footer.encode(), self._table.separator
         end = self._file.seek(-len(footer), os.SEEK_END)
-        rest = _encode(text) + footer
+        rest = _encode(separator * bool(self._count) + separator.join(records)) + footer
         try:
             while rest:
                 rest = rest[self._file.write(rest) :]
@@ -179,7 +192,9 @@ class TableFile:
                 file.write(_encode(self._header))
                 separator = ""
                 for record, row in self._rows():
-                    if _key(row.name, row.lang) not in without:
+                    if (key := _key(row.name, row.lang)) in without:
+                        self._taken_out.setdefault(key, []).append(record)
+                    else:
                         file.write(_encode(separator + record))
                         separator = self._table.separator
                 file.write(self._table.footer.encode())
@@ -233,10 +248,10 @@ class PartFiles(TableFile):
             self._go_to(number)
         self._sorted = sorted(self._done)
 
-    def write(self, captions: Sequence[Caption]) -> None:
+    def write(self, captions: Sequence[Caption]) -> Sequence[Caption]:
         if self._count >= self.ROWS:
             self._go_to(self._number + 1)
-        super().write(captions)
+        return super().write(captions)
 
     def finished_in(self, shard: Path) -> set[str]:
         """The names inside a shard that have all their captions from an earlier run."""
@@ -250,7 +265,7 @@ class PartFiles(TableFile):
         return self._folder / f"part-{number:05}{self._table.suffixes[0]}"
 
     def _go_to(self, number: int) -> None:
-        self.close()
+        self._release()
         self._number = number
         self._begin(self._part(number))
 

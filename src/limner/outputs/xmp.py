@@ -48,8 +48,8 @@ class Xmp:
     def wants(self, lang: str) -> bool:
         return any(self._open(field, lang, None) for field in (_ALT_TEXT, _DESCRIPTION))
 
-    def filled_with(self, captions: Sequence[Caption]) -> bytes | None:
-        """The document with the captions in every slot open to them, or None if there is none."""
+    def filled_with(self, captions: Sequence[Caption]) -> tuple[bytes, list[Caption]]:
+        """The document with the captions in every slot open to them, and those that found one."""
         written = []
         for caption in captions:
             texts = {_ALT_TEXT: _shorten(caption.text), _DESCRIPTION: caption.text}
@@ -58,13 +58,14 @@ class Xmp:
                 self._set(field, caption.lang, texts[field])
             written += [caption] * bool(fields)
         if not written:
-            return None
+            return b"", []
         self._add_keywords(written)
         self._property(_MARKS).text = " ".join(sorted(self._marks))
         if self._new:
             etree.indent(self._tree, " ")
         declared = self._tree.docinfo.standalone is not None
-        return etree.tostring(self._tree, encoding="UTF-8", xml_declaration=declared) + b"\n"
+        content = etree.tostring(self._tree, encoding="UTF-8", xml_declaration=declared)
+        return content + b"\n", written
 
     def _open(self, field: str, lang: str, text: str | None) -> bool:
         entry = self._entry(field, lang, text)
