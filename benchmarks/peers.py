@@ -18,9 +18,17 @@ SMOLVLM = "HuggingFaceTB/SmolVLM-256M-Instruct"
 
 def vit_gpt2(beams: int, device: str) -> Peer:
     """For timing only: its cross-attention is untrained, so it is made to write 13 tokens."""
-    from transformers import AutoImageProcessor, AutoTokenizer, VisionEncoderDecoderModel
+    from transformers import (
+        AutoImageProcessor,
+        AutoTokenizer,
+        GPT2LMHeadModel,
+        VisionEncoderDecoderModel,
+        ViTModel,
+    )
 
-    model = VisionEncoderDecoderModel.from_encoder_decoder_pretrained(VIT, GPT2).to(device).eval()
+    decoder = GPT2LMHeadModel.from_pretrained(GPT2, add_cross_attention=True)
+    model = VisionEncoderDecoderModel(encoder=ViTModel.from_pretrained(VIT), decoder=decoder)
+    model.to(device).eval()
     processor, tokenizer = (
         AutoImageProcessor.from_pretrained(VIT),
         AutoTokenizer.from_pretrained(GPT2),

@@ -84,6 +84,10 @@ def evaluate(
         extra=set(extra) - {"siglip"},
         time_limit=time_limit,
     )
+    if scores["bleu1"] < 1:
+        log.warning(
+            "Hardly a word matches. Are the references in the model's language, %s?", captioner.lang
+        )
     if "siglip" in extra:
         from limner.image_text import with_image_text
 

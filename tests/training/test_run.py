@@ -129,9 +129,10 @@ def test_sentences_alone_or_beside_photos(mixed, world, small, tmp_path):
     assert "box" in text if mixed else text.endswith("আছে।")
 
 
-def test_another_language_must_be_named(trained, world, tmp_path):
-    rows = "".join(f"{path.name},una caja roja sobre una pared\n" for path in world.glob("*.png"))
-    (tmp_path / "es.csv").write_text(f"file_name,caption\n{rows}")
+@pytest.mark.parametrize("caption", ["una caja roja sobre una pared", "একটি লাল বাক্স আছে"])
+def test_another_language_must_be_named(caption, trained, world, tmp_path):
+    rows = "".join(f"{path.name},{caption}\n" for path in world.glob("*.png"))
+    (tmp_path / "es.csv").write_text(f"file_name,caption\n{rows}", encoding="utf-8")
     with pytest.raises(UsageError, match="--lang"):
         limner.train(tmp_path / "es.csv", images=world, from_model=trained, output=tmp_path / "es")
 

@@ -7,8 +7,10 @@ from limner.model.folder import Config
 from limner.training.checkpoint import Epoch
 
 
-def model_card(config: Config, records: Sequence[Record], history: Sequence[Epoch]) -> str:
-    """It names no file and quotes no caption, as folders are made to be shared."""
+def model_card(
+    config: Config, records: Sequence[Record], history: Sequence[Epoch], base: str | None
+) -> str:
+    """It names no dataset and quotes no caption, as folders are made to be shared."""
     photos = [record for record in records if record.photo]
     captions = sum(len(record.captions) for record in photos)
     sources = [f"{len(photos):,} photos with {captions:,} captions"] * bool(photos)
@@ -19,6 +21,8 @@ def model_card(config: Config, records: Sequence[Record], history: Sequence[Epoc
     result = (
         f" The best validation CIDEr, with greedy search, was {max(scores):.1f}." if scores else ""
     )
+    if base:
+        result += f"\nIt started from the model `{base}`, whose data's terms apply to it too."
     return f"""---
 language: "{config.lang}"
 pipeline_tag: image-to-text

@@ -92,9 +92,8 @@ def choose_language(lang: str | None, records: Sequence[Record], base: Model | N
         words = Counter(WORD.findall(" ".join(sample).lower()))
         common = [word for word, _ in words.most_common(20)]
         pieces = base.lexicon.encode(common)
-        known = sum(
-            words[w] for w, own in zip(common, pieces, strict=True) if len(own) == 1 and len(w) > 2
-        )
+        whole = {base.lexicon.decode(own) for own in pieces if len(own) == 1}
+        known = sum(words[word] for word in common if word in whole and len(word) > 2)
         if 2 * known > sum(words[word] for word in common if len(word) > 2):
             return base.config.lang
     if sum(bool(_ENGLISH.search(caption)) for caption in sample) > len(sample) / 3:

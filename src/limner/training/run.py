@@ -96,7 +96,12 @@ def train(
         if team.leads:
             rows = msgspec.to_builtins(history)
             documents = {
-                "README.md": model_card(model.config, corpus.train, history),
+                "README.md": model_card(
+                    model.config,
+                    corpus.train,
+                    history,
+                    Path(from_model).name if from_model else None,
+                ),
                 "history.json": msgspec.json.format(msgspec.json.encode(rows).decode()),
                 "curves.svg": plot_history(rows),
             }
