@@ -44,8 +44,9 @@ class Run(NamedTuple):
 
 
 class Benchmark:
-    def __init__(self, data: Path, scratch: Path, count: int, device: str) -> None:
+    def __init__(self, data: Path, scratch: Path, count: int, most: int, device: str) -> None:
         self.data, self.scratch, self.count, self.device = data, scratch, count, device
+        self.most = most
         self.sources = [
             Image.open(p).convert("RGB") for p in sorted((data / "photos").glob("*.jpg"))
         ]
@@ -148,7 +149,7 @@ class Benchmark:
 
     def memory(self) -> None:
         files = [path.read_bytes() for path in self.photos.iterdir()]
-        for count in (200, 20_000):
+        for count in (200, self.most):
             run = self.run("Limner", self.folder(f"many-{count}", files[:count], count))
             print(
                 f"{count} photos: peak {run.megabytes:.0f} MB, {run.rate:.1f} a second", flush=True
@@ -175,11 +176,12 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("parts", nargs="*", default=parts)
     parser.add_argument("--photos", type=int, default=208)
+    parser.add_argument("--most", type=int, default=20_000, help="photos in the memory run")
     parser.add_argument("--device", default="cpu")
     args = parser.parse_args()
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # Or every start would compile its libraries.
     with tempfile.TemporaryDirectory() as scratch:
-        benchmark = Benchmark(args.data, Path(scratch), args.photos, args.device)
+        benchmark = Benchmark(args.data, Path(scratch), args.photos, args.most, args.device)
         for part in args.parts:
             getattr(benchmark, part)()
 
