@@ -40,7 +40,7 @@ def compare(
     meteor: Meteor = False,
     spice: Spice = False,
     image_text: Annotated[
-        bool, Option("--image-text", help="Add SigLIP 2's score, which needs the photos.")
+        bool, Option("--siglip", help="Add SigLIP 2's score, which needs the photos.")
     ] = False,
     time_limit: TimeLimit = 1800,
     caption_column: CaptionColumn = None,
