@@ -44,17 +44,14 @@ def main() -> None:
         evaluation = limner.evaluate(args.data, model, split=args.split)
         ours = [words_of(caption.text) for caption in evaluation.captions]
         theirs = [words_of(*record.captions) for record in evaluation.records]
-        print(
-            f"{model}: CIDEr {evaluation.scores['cider']:.1f}, BLEU-4 {evaluation.scores['bleu4']:.1f}"
-        )
+        print("{}: CIDEr {cider:.1f}, BLEU-4 {bleu4:.1f}".format(model, **evaluation.scores))
         for name, kind in {"an object": THINGS, "a colour": COLOURS, "a count": COUNTS}.items():
             named = sum(bool(words & kind) for words in ours)
             alone = sum(bool(a & kind - b) for a, b in zip(ours, theirs, strict=True))
             print(f"  {named} of {len(ours)} name {name}; in {alone} no reference has it")
         single = [words_of(record.captions[0]) for record in evaluation.records]
-        print(
-            f"  {len(set().union(*ours))} distinct words; one reference a photo has {len(set().union(*single))}"
-        )
+        said, human = len(set().union(*ours)), len(set().union(*single))
+        print(f"  {said} distinct words; one reference a photo has {human}")
         order = np.argsort([caption.confidence for caption in evaluation.captions])
         low, high = (
             half.mean() for half in np.array_split(evaluation.scores.per_image("cider")[order], 2)

@@ -96,9 +96,8 @@ class Benchmark:
         return Run(texts, end - start, lines[0][0] - start, peak / 1e6)
 
     def peers(self) -> None:
-        print(
-            "| | photos a second | Limner is | first caption, s | peak memory, MB |\n|---|---|---|---|---|"
-        )
+        print("| | photos a second | Limner is | first caption, s | peak memory, MB |")
+        print("|---" * 5 + "|")
         ours = None
         for name in COMMANDS:
             # Alone, a photo does not wait for its batch: that is each one's quickest first caption.
@@ -106,7 +105,8 @@ class Benchmark:
             run = self.run(name, self.photos)
             ours = ours or run.rate
             print(
-                f"| {name} | {run.rate:.2f} | {ours / run.rate:.1f}× | {first:.2f} | {run.megabytes:.0f} |",
+                f"| {name} | {run.rate:.2f} | {ours / run.rate:.1f}× "
+                f"| {first:.2f} | {run.megabytes:.0f} |",
                 flush=True,
             )
 
@@ -134,8 +134,8 @@ class Benchmark:
         small = self.run("Limner", self.photos)
         size = sum(map(len, files)) / len(files) / 1e6
         print(
-            f"12 MP, {size:.1f} MB each: {large.rate:.1f} photos a second, {large.rate / small.rate:.0%} "
-            f"of {small.rate:.1f}; peak {large.megabytes:.0f} MB"
+            f"12 MP, {size:.1f} MB each: {large.rate:.1f} photos a second, "
+            f"{large.rate / small.rate:.0%} of {small.rate:.1f}; peak {large.megabytes:.0f} MB"
         )
 
     def python(self) -> None:
@@ -143,9 +143,8 @@ class Benchmark:
         for folder in (self.one, self.one, self.photos):
             start = time.perf_counter()
             count = len(list(captioner.caption(folder)))
-            print(
-                f"Python, loaded, {count} photos: {1000 * (time.perf_counter() - start) / count:.1f} ms each"
-            )
+            each = 1000 * (time.perf_counter() - start) / count
+            print(f"Python, loaded, {count} photos: {each:.1f} ms each")
 
     def memory(self) -> None:
         files = [path.read_bytes() for path in self.photos.iterdir()]
@@ -160,7 +159,8 @@ MEASURE = """
 import resource, subprocess, sys, time
 start = time.time()
 subprocess.run(sys.argv[2:], check=True)
-peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+unit = 1 if sys.platform == "darwin" else 1024
+peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * unit
 print(start, time.time(), peak, file=open(sys.argv[1], "w"))
 """
 

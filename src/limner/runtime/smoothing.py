@@ -48,7 +48,7 @@ def _peaks(
     outputs: list[str],
     samples: Iterable[np.ndarray],
 ) -> list[np.ndarray]:
-    """Each channel's largest size. A plainly quantised copy tells it, in a quarter of the memory."""
+    """Each channel's largest size. A plainly quantised copy tells it in little memory."""
     rough = onnx.ModelProto.FromString(model.SerializeToString())
     quantize(rough, read, bits)
     rough.graph.output.extend(onnx.ValueInfoProto(name=name) for name in outputs)
