@@ -30,7 +30,7 @@ def smoothed(
         and users[node.output[0]]
         and all(is_linear(user, names) for user in users[node.output[0]])
     }
-    factors = {}
+    factors: dict[str, np.ndarray] = {}
     for (output, norm), peak in zip(
         norms.items(), _peaks(model, read, bits, list(norms), samples), strict=True
     ):
