@@ -62,10 +62,9 @@ def evaluate(
     records = [record for record in records if record.photo and record.photo in features]
     if not records:
         raise LimnerError(f"{data}: none of the photos can be read")
-    if split != "train" and digest_records(records) == captioner.writer.config.data:
-        raise UsageError(
-            f"{data}: the model was trained on these photos, so their scores say little. "
-            "Give photos that it has not seen, or --split train to score these all the same."
+    if digest_records(records) == captioner.writer.config.data:
+        log.warning(
+            "%s: the model was trained on these photos, so these are training scores.", data
         )
     photos = [record.photo for record in records if record.photo]
 

@@ -78,11 +78,10 @@ def run(world, small, folder, preset, cnn, **tables):
         ("merge-lstm", {"word_encoder": "bilstm", "image_entry": "inject"}),
     ],
 )
-def test_a_preset_learns(preset, network, world, small, cnn, tmp_path):
+def test_a_preset_learns(preset, network, world, small, cnn, tmp_path, caplog):
     folder = run(world, small, tmp_path, preset, cnn, network=network)
-    with pytest.raises(limner.LimnerError, match="trained on these photos"):
-        limner.evaluate(world, folder)
-    assert limner.evaluate(world, folder, split="train").scores["bleu1"] > 80
+    assert limner.evaluate(world, folder).scores["bleu1"] > 80
+    assert "these are training scores" in caplog.text
 
 
 def test_dual_modal(world, small, cnn, detr, tmp_path):
