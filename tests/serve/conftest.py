@@ -4,9 +4,9 @@ from pathlib import Path
 
 import httpx2
 import pytest
-from limner.model.folder import shipped_models
 
 import limner
+from limner.model.folder import shipped_models
 from limner.serve.app import create_app
 from limner.serve.listening import listen, server_for, url_of
 
