@@ -1,5 +1,6 @@
 """The processes of a run: one, or all those that `torchrun` or `accelerate launch` started."""
 
+import atexit
 import logging
 import os
 from collections.abc import Sequence
@@ -23,6 +24,8 @@ class Team:
                 torch.cuda.set_device(self.device)
             if not dist.is_initialized():
                 dist.init_process_group("nccl" if device.startswith("cuda") else "gloo")
+                # Left to the interpreter's exit, the group's threads may abort the process.
+                atexit.register(dist.destroy_process_group)
             self.rank = dist.get_rank()
         self.leads = self.rank == 0
         """The leader alone speaks and writes the run's files."""
