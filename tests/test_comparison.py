@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 
 import limner
-from limner.errors import LimnerError
+from limner.errors import LimnerError, UsageError
 from limner.model.folder import find_model
 
 NOUNS = [
@@ -77,6 +77,26 @@ def test_systems_are_scored_on_the_images_they_share(caplog):
     assert "5 images that all have (whole has 12, part has 5)" in caplog.text
     with pytest.raises(LimnerError, match="no image in common"):
         limner.compare({"one": {"dog.png": "a"}, "other": {"cat.png": "a"}}, REFERENCES)
+
+
+@pytest.mark.parametrize("systems", [["en", ("en", "a.json")], ["a.json", "./a.json"]])
+def test_two_systems_cannot_have_one_name(systems):
+    with pytest.raises(UsageError, match="given twice"):
+        limner.compare(systems, REFERENCES)
+
+
+def test_extra_metrics_are_checked_before_any_work(tmp_path, monkeypatch):
+    absent = tmp_path / "absent.csv"
+    with pytest.raises(UsageError, match="choose from meteor, spice, siglip"):
+        limner.compare(["en"], absent, extra=["clip"])
+    monkeypatch.setenv("PATH", str(tmp_path))
+    with pytest.raises(LimnerError, match="METEOR needs"):
+        limner.evaluate(absent, extra=["meteor"])
+
+
+def test_the_siglip_score_needs_the_photos():
+    with pytest.raises(LimnerError, match="needs every photo"):
+        limner.compare({"run": right_on(1)}, REFERENCES, extra=["siglip"])
 
 
 def test_a_split_narrows_prediction_files(dataset):

@@ -9,19 +9,23 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import limner
 from limner.data.datasets import StrPath, read_datasets
 from limner.data.listing import Entry
 from limner.data.names import split_called
 from limner.data.notes import Notes
 from limner.errors import LimnerError, PhotoError, UsageError
 from limner.metrics.coco_tools import TIME_LIMIT
-from limner.metrics.corpus import score_captions
 from limner.metrics.systems import Comparison, Run, System
 from limner.model.folder import CONFIG, WEIGHTS, find_model, shipped_models
 from limner.outputs.report.files import report_paths, write_rating_sheet, write_report
 from limner.progress import log
-from limner.scoring import Captions, read_predictions, read_references
+from limner.scoring import (
+    Captions,
+    check_extra,
+    read_predictions,
+    read_references,
+    score_with_photos,
+)
 
 _CAPTION_FILES = (".json", ".jsonl", ".csv", ".tsv", ".txt", ".parquet")
 _TIMED_PHOTOS = 32
@@ -63,12 +67,13 @@ def compare(
     A system is a model or predictions as `score` takes them, or a pair of a name and either.
     Pairs with one name, and models that differ only in seed, count as runs of one system.
     Models caption `split`, by default the test split. `extra` may name "meteor", "spice" and
-    "image_text".
+    "siglip".
 
     `output` is a folder for the Markdown, LaTeX and HTML reports, or one of those files.
     `rating_sheet` is an HTML file of `rating_photos` photos, shuffled by `seed`.
     """
     entrants = _entrants(systems)
+    check_extra(extra)
     if output is not None:
         report_paths(Path(output))  # to refuse before the long work
     if rating_sheet is not None and Path(rating_sheet).suffix.lower() != ".html":
@@ -99,19 +104,12 @@ def compare(
 
     shared = _shared(entrants, wanted)
     kept = [entries[image] for image in shared]
-    ids, theirs = [entry.id for entry in kept], [entry.captions for entry in kept]
-    photos = [entry.photo for entry in kept if entry.photo]
-    if "image_text" in extra and len(photos) < len(kept):
-        raise LimnerError("the image-text score needs every photo. Name their folder with --images")
-    tools = [name for name in extra if name != "image_text"]
 
     def run(entrant: _Entrant) -> Run:
         ours = [entrant.captions[image] for image in shared]
-        scores = score_captions(ids, ours, theirs, lang=lang, extra=tools, time_limit=time_limit)
-        if "image_text" in extra:
-            from limner.image_text import with_image_text
-
-            scores = with_image_text(scores, photos, ours, device)
+        scores = score_with_photos(
+            kept, ours, lang=lang, extra=extra, time_limit=time_limit, device=device
+        )
         return Run(ours, scores, entrant.megabytes, entrant.photos_per_second)
 
     rows = [System(name, list(map(run, group))) for name, group in _grouped(entrants).items()]
@@ -136,9 +134,11 @@ def _entrants(systems: Iterable[Any] | Mapping[str, Any]) -> list[_Entrant]:
             raise UsageError("predictions in memory need names: give a mapping of name to system")
     if not entrants:
         raise UsageError("there is no system to compare")
-    unnamed = Counter(entrant.source for entrant in entrants if not entrant.name)
-    if twice := [source for source, count in unnamed.items() if count > 1]:
-        raise UsageError(f"{twice[0]} is given twice")
+    # An unnamed system may be shown by its path, so no other system can be called that.
+    labels = Counter({entrant.name for entrant in entrants if entrant.name})
+    labels.update(str(Path(entrant.source)) for entrant in entrants if not entrant.name)
+    if twice := [label for label, count in labels.items() if count > 1]:
+        raise UsageError(f"{twice[0]} is given twice. Give each system a name, as in NAME=PATH")
     return entrants
 
 
@@ -179,9 +179,13 @@ def _evaluate(
     entrant: _Entrant, path: Any, entries: Sequence[Entry], beam_size: int, **options: Any
 ) -> list[PhotoError]:
     """Fill in a model's captions, size and speed. Returns the photos that could not be read."""
+    # Prediction files are compared without loading ONNX Runtime.
+    from limner.evaluation import evaluate
+    from limner.inference.captioner import load
+
     log.info("Captioning with %s", entrant.source)
-    captioner = limner.load(entrant.source, device=options["device"])
-    evaluation = limner.evaluate(path, captioner, beam_size=beam_size, **options)
+    captioner = load(entrant.source, device=options["device"])
+    evaluation = evaluate(path, captioner, beam_size=beam_size, **options)
     place = {entry.photo.name: image for image, entry in enumerate(entries) if entry.photo}
     entrant.captions = {place[caption.photo.name]: caption.text for caption in evaluation.captions}
     entrant.megabytes = (captioner.folder / WEIGHTS).stat().st_size / 1e6

@@ -12,10 +12,10 @@ from limner.inference.captioner import Captioner, load
 from limner.inference.results import Caption
 from limner.inference.writer import check_search
 from limner.metrics.coco_tools import TIME_LIMIT
-from limner.metrics.corpus import score_captions
 from limner.metrics.scores import Scores
 from limner.progress import log, progress_bar
 from limner.runtime.parallel import map_batches
+from limner.scoring import check_extra, score_with_photos
 from limner.vision.cache import PhotoFeatures
 
 _BATCH = 32
@@ -51,6 +51,7 @@ def evaluate(
     name "meteor", "spice" and "siglip".
     """
     check_search(beam_size, 1)
+    check_extra(extra)
     records = read_dataset(
         data, images=images, splits=splits, caption_column=caption_column, encoding=encoding
     )
@@ -75,22 +76,14 @@ def evaluate(
     results = map_batches(work, photos, _BATCH, captioner.workers)
     captions = list(progress_bar("Captioning", results, total=len(photos)))
     texts = [caption.text for caption in captions]
-    scores = score_captions(
-        [record.id for record in records],
-        texts,
-        [record.captions for record in records],
-        lang=None if captioner.lang == "und" else captioner.lang,
-        extra=set(extra) - {"siglip"},
-        time_limit=time_limit,
+    lang = None if captioner.lang == "und" else captioner.lang
+    scores = score_with_photos(
+        records, texts, lang=lang, extra=extra, time_limit=time_limit, device=device
     )
     if scores["bleu1"] < 1:
         log.warning(
             "Hardly a word matches. Are the references in the model's language, %s?", captioner.lang
         )
-    if "siglip" in extra:
-        from limner.image_text import with_image_text
-
-        scores = with_image_text(scores, photos, texts, device)
     return Evaluation(scores, captions, records, features.failures)
 
 

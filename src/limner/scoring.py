@@ -9,9 +9,10 @@ from typing import Any, TypeAlias
 from limner.data.datasets import read_entries
 from limner.data.listing import Entry, Listing
 from limner.data.notes import Notes, excerpt
-from limner.errors import LimnerError, UsageError
+from limner.data.records import Record
+from limner.errors import LimnerError, UsageError, require_extra
 from limner.inference.results import Caption
-from limner.metrics.coco_tools import TIME_LIMIT
+from limner.metrics.coco_tools import TIME_LIMIT, TOOLS, find_tool
 from limner.metrics.corpus import score_captions
 from limner.metrics.matching import examples, match
 from limner.metrics.scores import Scores
@@ -55,6 +56,46 @@ def score(
         time_limit=time_limit,
     )
     return replace(scores, unscored=len(images) - len(texts))
+
+
+def check_extra(extra: Collection[str]) -> None:
+    """Refuse a metric that `score_with_photos` could not add, before the long work of a model."""
+    for name in extra:
+        if name == "siglip":
+            require_extra("train", "The image-text score", "torch")
+        elif name in TOOLS:
+            find_tool(name)
+        else:
+            known = ", ".join([*TOOLS, "siglip"])
+            raise UsageError(f"there is no extra metric {name!r}: choose from {known}")
+
+
+def score_with_photos(
+    images: Sequence[Entry] | Sequence[Record],
+    texts: Sequence[str],
+    *,
+    lang: str | None,
+    extra: Collection[str],
+    time_limit: float,
+    device: str,
+) -> Scores:
+    """Score `texts[i]` for `images[i]`. With their photos at hand, `extra` may name "siglip"."""
+    photos = [image.photo for image in images if image.photo]
+    if "siglip" in extra and len(photos) < len(images):
+        raise LimnerError("the image-text score needs every photo. Name their folder with --images")
+    scores = score_captions(
+        [image.id for image in images],
+        texts,
+        [image.captions for image in images],
+        lang=lang,
+        extra=[name for name in extra if name != "siglip"],
+        time_limit=time_limit,
+    )
+    if "siglip" in extra:
+        from limner.image_text import with_image_text  # `score` loads no encoder.
+
+        return with_image_text(scores, photos, texts, device)
+    return scores
 
 
 def read_references(

@@ -6,8 +6,20 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from limner.cli.options import BeamSize, CaptionColumn, Device, Encoding, Images, Lang, Splits
-from limner.cli.score import Meteor, Spice, TimeLimit
+from limner.cli.options import (
+    BeamSize,
+    CaptionColumn,
+    Device,
+    Encoding,
+    Images,
+    Lang,
+    Meteor,
+    Siglip,
+    Spice,
+    Splits,
+    TimeLimit,
+    extra_metrics,
+)
 
 
 def compare(
@@ -39,9 +51,7 @@ def compare(
     lang: Lang = None,
     meteor: Meteor = False,
     spice: Spice = False,
-    image_text: Annotated[
-        bool, Option("--siglip", help="Add SigLIP 2's score, which needs the photos.")
-    ] = False,
+    siglip: Siglip = False,
     time_limit: TimeLimit = 1800,
     caption_column: CaptionColumn = None,
     encoding: Encoding = None,
@@ -64,7 +74,7 @@ def compare(
         beam_size=beam_size,
         device=device,
         lang=lang,
-        extra=["spice"] * spice + ["meteor"] * meteor + ["image_text"] * image_text,
+        extra=extra_metrics(meteor, spice, siglip),
         time_limit=time_limit,
         caption_column=caption_column,
         encoding=encoding,

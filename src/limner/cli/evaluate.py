@@ -13,10 +13,14 @@ from limner.cli.options import (
     Encoding,
     Images,
     Json,
+    Meteor,
     Model,
+    Siglip,
+    Spice,
     Splits,
+    TimeLimit,
+    extra_metrics,
 )
-from limner.cli.score import Meteor, Spice, TimeLimit
 
 
 def evaluate(
@@ -29,9 +33,7 @@ def evaluate(
     as_json: Json = False,
     meteor: Meteor = False,
     spice: Spice = False,
-    siglip: Annotated[
-        bool, Option("--siglip", help="Add SigLIP 2's score, which needs no references.")
-    ] = False,
+    siglip: Siglip = False,
     time_limit: TimeLimit = 1800,
     caption_column: CaptionColumn = None,
     encoding: Encoding = None,
@@ -52,7 +54,7 @@ def evaluate(
         encoding=encoding,
         beam_size=beam_size,
         device=device,
-        extra=["spice"] * spice + ["meteor"] * meteor + ["siglip"] * siglip,
+        extra=extra_metrics(meteor, spice, siglip),
         time_limit=time_limit,
     )
     scores = evaluation.scores

@@ -33,3 +33,20 @@ BeamSize = Annotated[
 ]
 Model = Annotated[str, Option("--model", "-m", help="en, bn, a model folder or a hub id.")]
 NewFolder = Annotated[Path, Option("--output", "-o", help="A new folder for the model.")]
+Meteor = Annotated[
+    bool, Option("--meteor", help="Add METEOR 1.5. Needs English, Java and the coco extra.")
+]
+Spice = Annotated[
+    bool, Option("--spice", help="Add SPICE. Needs the same, and Stanford CoreNLP's models.")
+]
+Siglip = Annotated[
+    bool, Option("--siglip", help="Add SigLIP 2's score, from the photos and no references.")
+]
+TimeLimit = Annotated[
+    float, Option("--time-limit", min=0, help="Seconds that METEOR 1.5 or SPICE may take.")
+]
+
+
+def extra_metrics(meteor: bool, spice: bool, siglip: bool = False) -> list[str]:
+    """The flags as the Python API's `extra`."""
+    return ["spice"] * spice + ["meteor"] * meteor + ["siglip"] * siglip

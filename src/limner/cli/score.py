@@ -5,19 +5,18 @@ import json
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument
 
-from limner.cli.options import CaptionColumn, Encoding, Json, Lang
-
-Meteor = Annotated[
-    bool, Option("--meteor", help="Add METEOR 1.5. Needs English, Java and the coco extra.")
-]
-Spice = Annotated[
-    bool, Option("--spice", help="Add SPICE. Needs the same, and Stanford CoreNLP's models.")
-]
-TimeLimit = Annotated[
-    float, Option("--time-limit", min=0, help="Seconds that METEOR 1.5 or SPICE may take.")
-]
+from limner.cli.options import (
+    CaptionColumn,
+    Encoding,
+    Json,
+    Lang,
+    Meteor,
+    Spice,
+    TimeLimit,
+    extra_metrics,
+)
 
 
 def score(
@@ -42,7 +41,7 @@ def score(
             predictions,
             references,
             lang=lang,
-            extra=["spice"] * spice + ["meteor"] * meteor,
+            extra=extra_metrics(meteor, spice),
             time_limit=time_limit,
             caption_column=caption_column,
             encoding=encoding,

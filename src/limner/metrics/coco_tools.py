@@ -33,7 +33,7 @@ def meteor(
         for ours, theirs in zip(candidates, references, strict=True)
     ]
     arguments = ["-Xmx2G", "-jar", "meteor-1.5.jar", "-", "-", "-stdio", "-l", "en", "-norm"]
-    output = _java("METEOR", _folder("METEOR"), arguments, time_limit, "".join(lines))
+    output = _java("meteor", arguments, time_limit, "".join(lines))
     rows = [line.split() for line in output.splitlines() if line[:1].isdigit()]
     if len(rows) != len(lines) or any(len(row) != 23 for row in rows):
         raise LimnerError(f"METEOR gave no result for some images: {output[-200:]!r}")
@@ -59,12 +59,6 @@ def _meteor_formula(sums: np.ndarray) -> np.ndarray:
 def spice(
     candidates: Sequence[Tokens], references: Sequence[Sequence[Tokens]], time_limit: float
 ) -> Measure:
-    folder = _folder("SPICE")
-    if not (folder / "lib" / "stanford-corenlp-3.6.0-models.jar").exists():
-        raise LimnerError(
-            f"SPICE needs Stanford CoreNLP's models in {folder / 'lib'}. To download them, run:\n"
-            "    python -m pycocoevalcap.spice.get_stanford_models"
-        )
     images = [
         {"image_id": number, "test": " ".join(ours), "refs": list(map(" ".join, theirs))}
         for number, (ours, theirs) in enumerate(zip(candidates, references, strict=True))
@@ -73,13 +67,27 @@ def spice(
         given, written = Path(scratch, "captions.json"), Path(scratch, "scores.json")
         given.write_text(json.dumps(images), encoding="ascii")
         options = [str(given), "-out", str(written), "-subset", "-silent"]
-        _java("SPICE", folder, ["-Xmx8G", "-jar", "spice-1.0.jar", *options], time_limit)
+        _java("spice", ["-Xmx8G", "-jar", "spice-1.0.jar", *options], time_limit)
         results = json.loads(written.read_bytes())
     scores = {int(result["image_id"]): result["scores"]["All"]["f"] for result in results}
     return Measure.mean([100 * float(scores[number] or 0) for number in range(len(images))])
 
 
 TOOLS = {"meteor": meteor, "spice": spice}
+
+
+def find_tool(name: str) -> tuple[str, Path]:
+    """Java, and the folder to run one of `TOOLS` in. Raises LimnerError for what is missing."""
+    title = name.upper()
+    folder = _folder(title)
+    if name == "spice" and not (folder / "lib" / "stanford-corenlp-3.6.0-models.jar").exists():
+        raise LimnerError(
+            f"SPICE needs Stanford CoreNLP's models in {folder / 'lib'}. To download them, run:\n"
+            "    python -m pycocoevalcap.spice.get_stanford_models"
+        )
+    if not (java := shutil.which("java")):
+        raise LimnerError(f"{title} needs Java, and there is no `java` on the PATH")
+    return java, folder
 
 
 def _folder(title: str) -> Path:
@@ -89,10 +97,9 @@ def _folder(title: str) -> Path:
     return Path(next(iter(package.submodule_search_locations)), title.lower())
 
 
-def _java(title: str, folder: Path, arguments: list[str], time_limit: float, text: str = "") -> str:
-    java = shutil.which("java")
-    if not java:
-        raise LimnerError(f"{title} needs Java, and there is no `java` on the PATH")
+def _java(name: str, arguments: list[str], time_limit: float, text: str = "") -> str:
+    java, folder = find_tool(name)
+    title = name.upper()
     # Java would otherwise read the captions and print numbers in the machine's locale.
     command = [java, "-Dfile.encoding=UTF-8", "-Duser.language=en", *arguments]
     try:

@@ -20,7 +20,7 @@ TITLES = {
     "rouge_l": "ROUGE-L",
     "cider": "CIDEr",
     "spice": "SPICE",
-    "image_text": "Image-text",
+    "siglip": "SigLIP",
 }
 
 
