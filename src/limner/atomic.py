@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+_START, _END = ".limner-", ".part"
+
 
 @contextmanager
 def written_aside(path: Path) -> Iterator[Path]:
@@ -14,7 +16,7 @@ def written_aside(path: Path) -> Iterator[Path]:
 
     The block may make a file there, or a folder if `path` does not exist yet.
     """
-    aside = path.with_name(f".limner-{secrets.token_hex(6)}.part")
+    aside = path.with_name(_START + secrets.token_hex(6) + _END)
     try:
         yield aside
         for file in aside.iterdir() if aside.is_dir() else [aside]:
@@ -30,3 +32,8 @@ def written_aside(path: Path) -> Iterator[Path]:
             shutil.rmtree(aside, ignore_errors=True)
         elif aside.exists():
             aside.unlink()
+
+
+def is_aside(name: str) -> bool:
+    """Whether `written_aside` gave this name: a killed process leaves such files behind."""
+    return name.startswith(_START) and name.endswith(_END)

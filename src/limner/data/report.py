@@ -1,7 +1,6 @@
 """`limner.check`: what was understood of some datasets, and what is wrong with them."""
 
 import os
-import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -13,6 +12,7 @@ from limner.data.datasets import Dataset, StrPath, read_datasets
 from limner.data.notes import Note, Notes, excerpt
 from limner.data.photos import open_photo
 from limner.data.records import Record
+from limner.data.scripts import count_scripts
 from limner.data.splits import as_paths, divide
 from limner.errors import PhotoError
 from limner.progress import progress_bar
@@ -145,12 +145,7 @@ def _spread(lengths: Sequence[int]) -> tuple[int, int, int]:
 
 
 def _scripts(captions: Sequence[str]) -> dict[str, float]:
-    """A letter's Unicode name starts with its script: LATIN SMALL LETTER A, BENGALI LETTER KA."""
-    letters: Counter[str] = Counter()
-    for character, count in Counter("".join(captions)).items():
-        if character.isalpha():
-            script = unicodedata.name(character, "OTHER").split()[0].title()
-            letters["Han" if script == "Cjk" else script] += count
+    letters = count_scripts("".join(captions))
     return {script: count / letters.total() for script, count in letters.most_common(4)}
 
 

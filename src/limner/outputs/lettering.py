@@ -14,6 +14,7 @@ import regex
 import uharfbuzz as hb
 from PIL import Image, ImageOps
 
+from limner.data.scripts import script_of
 from limner.errors import LimnerError
 
 FONTS = Path(__file__).with_name("fonts")
@@ -87,8 +88,7 @@ class Lettering:
         font, script = self._fonts[0], ""
         for cluster, level in zip(clusters, _levels(clusters, right_to_left), strict=True):
             if cluster[0].isalpha():
-                # The first word of a letter's Unicode name is its script.
-                script = unicodedata.name(cluster[0], "").partition(" ")[0]
+                script = script_of(cluster[0])
             if cluster[0].isalpha() or not _covers(font, cluster):
                 font = self._font_for(cluster, clusters)
             styles.append((level, font, script))

@@ -10,7 +10,7 @@ from functools import lru_cache
 from pathlib import Path
 from shutil import copymode
 
-from limner.atomic import written_aside
+from limner.atomic import is_aside, written_aside
 from limner.data.formats import is_raw, sniff, suffix_of
 from limner.data.photos import Photo
 from limner.data.walk import looks_like_photo
@@ -59,7 +59,7 @@ class Sidecars:
         by_stem = defaultdict(list)
         with suppress(PermissionError), os.scandir(folder) as entries:
             for entry in entries:
-                if entry.name.startswith(".limner-") and entry.name.endswith(".part"):
+                if is_aside(entry.name):
                     self._leftovers.add(folder / entry.name)
                 elif suffix_of(entry.name) not in (".txt", ".xmp"):
                     by_stem[os.path.splitext(entry.name)[0].casefold()].append(entry)  # noqa: PTH122

@@ -1,13 +1,12 @@
 """Alt text, description and keywords in an XMP document, with everything else left as it is."""
 
-import unicodedata
-from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TypeAlias
 
 from lxml import etree
 
+from limner.data.scripts import count_scripts
 from limner.inference.results import Caption
 from limner.outputs.overwrite import Overwrite, mark
 
@@ -179,7 +178,7 @@ def _replace_text(entry: Element, text: str) -> None:
 
 
 def _script(text: str) -> str:
-    scripts = Counter(unicodedata.name(x, "").partition(" ")[0] for x in text if x.isalpha())
+    scripts = count_scripts(text)
     return max(scripts, key=scripts.__getitem__, default="")
 
 

@@ -1,16 +1,15 @@
 """The REST API. The body of a request is the photo's bytes, and the options are in the query."""
 
-import base64
-import io
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, HTTPException, Query, Request
 from pydantic import BaseModel, Field
 
-from limner.data.photos import Photo, open_photo
+from limner.data.photos import Photo
 from limner.inference.captioner import Captioner
 from limner.inference.results import Alternative, Caption, Explanation, Region
+from limner.outputs.thumbnail import thumbnail_url
 from limner.serve.batching import Batcher
 
 MAX_BEAM_SIZE = 16
@@ -134,10 +133,4 @@ def _fields(caption: Caption, captioner: Captioner) -> dict[str, Any]:
 
 def _previews(photos: Sequence[Photo]) -> list[str]:
     """Browsers show no RAW and little HEIC, and the attention must lie on what the model saw."""
-    previews = []
-    for photo in photos:
-        image = open_photo(photo, at_least=PREVIEW_SIZE)
-        image.thumbnail((PREVIEW_SIZE, PREVIEW_SIZE))
-        image.save(jpeg := io.BytesIO(), "JPEG", quality=85)
-        previews.append(f"data:image/jpeg;base64,{base64.b64encode(jpeg.getvalue()).decode()}")
-    return previews
+    return [thumbnail_url(photo, PREVIEW_SIZE, quality=85) for photo in photos]

@@ -1,11 +1,10 @@
 """The frame of a self-contained web page, and photos inside it."""
 
-import base64
-import io
 from html import escape
 
-from limner.data.photos import Photo, open_photo
+from limner.data.photos import Photo
 from limner.errors import PhotoError
+from limner.outputs.thumbnail import thumbnail_url
 from limner.progress import log
 
 _PHOTO_SIDE = 448
@@ -55,12 +54,8 @@ def picture(photo: Photo | None) -> str:
     if photo is None:
         return ""
     try:
-        image = open_photo(photo, at_least=_PHOTO_SIDE)
+        source = thumbnail_url(photo, _PHOTO_SIDE, quality=80)
     except PhotoError as error:
         log.warning("%s", error)
         return ""
-    image.thumbnail((_PHOTO_SIDE, _PHOTO_SIDE))
-    image.info.clear()
-    image.save(encoded := io.BytesIO(), "JPEG", quality=80)
-    source = f"data:image/jpeg;base64,{base64.b64encode(encoded.getvalue()).decode()}"
     return f'<img alt="The photo that is captioned" src="{source}">'
