@@ -6,7 +6,7 @@ import re
 from importlib import import_module
 from typing import BinaryIO
 
-from PIL import Image
+from PIL import ExifTags, Image
 
 # fmt: off
 RAW_SUFFIXES = frozenset({
@@ -44,7 +44,6 @@ _SIGNATURES = re.compile(
 )
 # These have no signature worth the name.
 _BY_SUFFIX = {".tga": "Tga", ".ico": "Ico", ".pcx": "Pcx"}
-_ORIENTATION = 0x0112
 # LibRaw's flip codes, as EXIF orientations.
 _FLIPS = {0: 1, 1: 2, 2: 4, 3: 3, 4: 5, 5: 8, 6: 6, 7: 7}
 
@@ -108,5 +107,5 @@ def _open_raw(file: BinaryIO) -> Image.Image:
             image = open_image(io.BytesIO(preview), "preview.jpg")
         else:
             image = Image.fromarray(preview)
-        image.getexif().setdefault(_ORIENTATION, _FLIPS.get(raw.sizes.flip, 1))
+        image.getexif().setdefault(ExifTags.Base.Orientation, _FLIPS.get(raw.sizes.flip, 1))
         return image

@@ -12,13 +12,13 @@ from typing import BinaryIO, Protocol, TypeAlias
 import numpy as np
 from PIL import ExifTags, Image
 
-from limner.data.formats import is_raw as is_raw
 from limner.data.formats import open_image
 from limner.errors import PhotoError, UsageError
 
 MAX_PIXELS = 250_000_000
 
 _DIGITS = 32
+# `ImageOps.exif_transpose` would copy every photo, and rewrite metadata that may be damaged.
 _UPRIGHT = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,

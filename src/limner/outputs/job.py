@@ -1,7 +1,5 @@
 """Captioning files and folders into tables and sidecars: what `limner caption` does."""
 
-from __future__ import annotations
-
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -9,20 +7,18 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import KW_ONLY, dataclass
 from operator import attrgetter
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-import limner
+from limner import __version__
 from limner.data.photos import Photo
 from limner.data.walk import find_photos
 from limner.errors import PhotoError, UsageError
+from limner.inference.captioner import Captioner, caption_together, load
+from limner.model.folder import WEIGHTS
 from limner.outputs.delivery import Delivery, Destination, Summary
 from limner.outputs.overwrite import Mode, Overwrite, mark
 from limner.outputs.sidecars import TextSidecars, XmpSidecars
 from limner.outputs.table_file import PartFiles, TableFile, TableStream
 from limner.outputs.tables import TABLES, Coco, Csv, Format, Table, read_coco_ids
-
-if TYPE_CHECKING:
-    from limner.inference.captioner import Captioner
 
 StrPath = str | os.PathLike[str]
 
@@ -82,7 +78,7 @@ class CaptionJob:
         captioners = self.load()
         with self.delivery(captioners, table) as delivery:
             photos = delivery.wanted(find_photos(self.paths, delivery.fail))
-            for captions in limner.caption_together(
+            for captions in caption_together(
                 captioners,
                 photos,
                 beam_size=self.beam_size,
@@ -109,7 +105,7 @@ class CaptionJob:
 
     def load(self) -> list[Captioner]:
         captioners = [
-            limner.load(model, device=self.device, threads=self.threads)
+            load(model, device=self.device, threads=self.threads)
             if isinstance(model, str | os.PathLike)
             else model
             for model in self.models()
@@ -173,9 +169,9 @@ class CaptionJob:
         return attrgetter("relative" if inside else "name")
 
     def _recipe(self, captioner: Captioner) -> str:
-        weights = (Path(captioner.folder) / "model.safetensors").stat()
+        weights = (captioner.folder / WEIGHTS).stat()
         settings = self.beam_size, self.top, self.prefix
-        return mark(limner.__version__, weights.st_size, weights.st_mtime_ns, *settings)
+        return mark(__version__, weights.st_size, weights.st_mtime_ns, *settings)
 
 
 def _check_choice(option: str, given: str | None, allowed: Iterable[str]) -> None:

@@ -1,6 +1,6 @@
 """The table formats: how each writes a caption as a record, and knows that record again.
 
-To add a format, subclass `Table` and list it in `TABLES`.
+To add a format, subclass `Table`, name it in `Format` and list it in `TABLES`.
 """
 
 import csv
