@@ -1,12 +1,12 @@
 """`limner.load` and the Captioner: photos in, captions out."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 from limner.data.photos import Photo, Source
-from limner.data.walk import find_photos
+from limner.data.walk import OnError, find_photos
 from limner.errors import PhotoError, UsageError, blaming, require_extra
 from limner.inference.engine import Engine
 from limner.inference.explanation import explain
@@ -17,8 +17,6 @@ from limner.runtime.devices import choose_device
 from limner.runtime.parallel import map_batches
 from limner.vision.encoder import Features, encode_photos, join
 from limner.vision.opening import open_encoder
-
-OnError: TypeAlias = Callable[[PhotoError], Any] | None
 
 
 def load(
@@ -86,7 +84,7 @@ class Captioner:
         beam_size: int = 3,
         top: int = 1,
         prefix: str = "",
-        on_error: OnError = None,
+        on_error: OnError | None = None,
     ) -> Iterator[Caption]:
         """Caption paths, folders, bytes and PIL images: lazily, in order, and batched inside.
 
@@ -155,7 +153,7 @@ def caption_together(
     beam_size: int = 3,
     top: int = 1,
     prefix: str = "",
-    on_error: OnError = None,
+    on_error: OnError | None = None,
 ) -> Iterator[tuple[Caption, ...]]:
     """Each photo's caption from every model. Models with the same encoder share one pass of it."""
     check_search(beam_size, top)

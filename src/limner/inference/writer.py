@@ -14,6 +14,7 @@ from limner.inference.rules import Rules
 from limner.inference.search import Hypothesis, search
 from limner.model.folder import Model
 from limner.text.english import agree_articles
+from limner.text.languages import base_language
 from limner.text.normalize import normalize
 from limner.vision.encoder import Features, stack
 
@@ -63,7 +64,7 @@ class Writer:
 
     def spelled(self, tokens: Sequence[int], seen: Sequence[int]) -> str:
         text = normalize(self.lexicon.decode(tokens, seen))
-        return agree_articles(text) if self.config.lang.partition("-")[0] == "en" else text
+        return agree_articles(text) if base_language(self.config.lang) == "en" else text
 
     def caption(self, draft: Draft, photo: Photo, top: int = 1, prefix: str = "") -> Caption:
         options: dict[str, float] = {}

@@ -17,6 +17,7 @@ from tokenizers import Tokenizer
 from limner.atomic import written_aside
 from limner.errors import LimnerError, blaming
 from limner.model.settings import Settings
+from limner.text.languages import base_language
 from limner.text.lexicon import Lexicon
 from limner.text.style import Style
 
@@ -58,9 +59,7 @@ class Model:
 
 def same_language(model: Model | None, lang: str) -> Model | None:
     """`model` if it writes `lang`, of whatever region."""
-    return (
-        model if model and model.config.lang.partition("-")[0] == lang.partition("-")[0] else None
-    )
+    return model if model and base_language(model.config.lang) == base_language(lang) else None
 
 
 def shipped_models() -> list[str]:

@@ -1,12 +1,13 @@
 """Choosing the words that a model can see in a photo."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from tokenizers import Tokenizer
 
 from limner.text.cleaning import UNSPACED, WORD
+from limner.text.languages import base_language
 
 
 def caption_words(captions: Sequence[str], tokenizer: Tokenizer, least: int) -> list[str]:
@@ -25,13 +26,13 @@ def caption_words(captions: Sequence[str], tokenizer: Tokenizer, least: int) -> 
 def everyday_words(lang: str) -> list[str]:
     """Things that photos show, whether or not the captions do, if Limner lists them for `lang`."""
     lists = {path.stem: path for path in Path(__file__).with_name("concepts").glob("*.txt")}
-    path = lists.get(lang.partition("-")[0])
+    path = lists.get(base_language(lang))
     return path.read_text("utf-8").splitlines() if path else []
 
 
-def distinct(words: Iterable[str]) -> list[str]:
-    """The first of each word, whatever its case."""
+def distinct(words: Iterable[str], meaning: Callable[[str], str] = str) -> list[str]:
+    """The first word of each meaning, whatever its case. One that means nothing is left out."""
     first: dict[str, str] = {}
     for word in words:
-        first.setdefault(word.casefold(), word)
-    return list(first.values())
+        first.setdefault(meaning(word).casefold(), word)
+    return [word for key, word in first.items() if key]
