@@ -6,11 +6,11 @@ DATA holds flickr8k/ and coco/. The scores are on their validation splits, with 
 """
 
 import argparse
-import tempfile
 import time
 from pathlib import Path
 
 import numpy as np
+import trial
 
 from limner.data.splits import Splits, prepare
 from limner.metrics.corpus import score_captions
@@ -18,9 +18,6 @@ from limner.model.settings import Settings
 from limner.runtime.graphs import fill, parse_graph
 from limner.runtime.session import open_session
 from limner.training.corpus import Corpus
-from limner.training.planning import fit_to_data
-from limner.training.run import make_trainer
-from limner.training.team import Team
 from limner.vision.settings import Backbone
 from limner.vision.tuned import TunedEncoder, tower_graph
 from limner.vision.weights import open_tower
@@ -29,8 +26,9 @@ PHOTOS = 2400
 CURVE = {
     "default": Backbone(),
     "float32": Backbone(merge=()),
+    "fewer": Backbone(merge=((1, 160), (3, 120), (5, 96), (8, 64))),
     "160px": Backbone(size=160, merge=()),
-    "fewer": Backbone(merge=((1, 120), (3, 84), (5, 64), (8, 49))),
+    "fewest": Backbone(merge=((1, 120), (3, 84), (5, 64), (8, 49))),
 }
 
 
@@ -66,24 +64,14 @@ def main() -> None:
     whole = prepare([args.data / "flickr8k", args.data / "coco"])
     train = whole.train[:: len(whole.train) // PHOTOS][:PHOTOS]
     validation = [r for i, r in enumerate(whole.validation) if r.source or i % 2]
-    team, default = Team("cpu"), None
+    default = None
     for name in args.settings:
         backbone = CURVE[name]
         kind = Unquantised if name == "float32" else TunedEncoder
         encoder = kind(backbone, tower_graph(backbone), args.threads)
-        corpus = Corpus(Splits(train, validation, []), [], [encoder], backbone, team)
         settings = Settings(backbone=backbone).changed({"training": {"epochs": 4}})
-        with tempfile.TemporaryDirectory() as scratch:
-            settings = fit_to_data(settings, train, "en", None)
-            trainer = make_trainer(corpus, settings, "en", None, team, Path(scratch, "checkpoint"))
-            trainer.run(name)
-        trainer.network.eval()
-        texts = []
-        for start in range(0, len(validation), 50):
-            drafts = trainer.writer.draft(
-                [corpus.features(r) for r in validation[start : start + 50]], 3
-            )
-            texts += [trainer.writer.text(d.hypotheses[0].tokens, d.seen) for d in drafts]
+        corpus = Corpus(Splits(train, validation, []), [], [encoder], settings, trial.TEAM)
+        texts = trial.captions(trial.train(corpus, settings), encoder, validation)
         scores = score_captions(range(len(texts)), texts, [r.captions for r in validation])
         own = scores.per_image("cider")
         default = own if default is None else default

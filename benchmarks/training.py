@@ -13,6 +13,7 @@ from torch.utils.flop_counter import FlopCounterMode
 from limner.data.splits import Splits, prepare
 from limner.model.settings import Settings
 from limner.runtime.devices import has_bfloat16
+from limner.training.checkpoint import Checkpoint
 from limner.training.corpus import Corpus
 from limner.training.loop import CROSS_ENTROPY
 from limner.training.planning import fit_to_data
@@ -39,8 +40,8 @@ def main() -> None:
     records, team = prepare(parser.parse_args().data).train, Team("cpu")
     settings = fit_to_data(Settings(), records, "en", None)
     encoders = [open_encoder(settings.backbone, "cpu")]
-    corpus = Corpus(Splits(records, [], []), [], encoders, settings.backbone, team)
-    trainer = make_trainer(corpus, settings, "en", None, team, Path("unused"))
+    corpus = Corpus(Splits(records, [], []), [], encoders, settings, team)
+    trainer = make_trainer(corpus, settings, "en", None, team, Checkpoint(Path("unused")))
     batches = trainer.plan(0)[:STEPS]
     with FlopCounterMode(display=False) as counter:  # This pass also warms the kernels up.
         for batch in batches:

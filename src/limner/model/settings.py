@@ -71,6 +71,8 @@ class TextSettings(Section, frozen=True):
     """The same, for where `embeddings` is left out."""
     tokenizer: str | None = None
     """A model or a `tokenizers` file that gives the tokenizer alone."""
+    glossary: dict[str, str] = msgspec.field(default_factory=dict)
+    """Words with their English, which SigLIP reads in their place."""
 
 
 class TrainingSettings(Section, frozen=True):
@@ -89,6 +91,8 @@ class TrainingSettings(Section, frozen=True):
     """The cosine between an imagined photo and its sentences. The rest is noise."""
     sentence_neighbours: Positive = 48
     """An imagined photo's sentences are drawn from this many nearest ones."""
+    stock_glossary: bool = True
+    """Whether a new language starts with Limner's own glossary for it, if there is one."""
     self_critical_epochs: Amount = 0
     self_critical_rate: Rate = 1e-4
     seed: Amount = 0
@@ -114,14 +118,10 @@ class Settings(Section, frozen=True):
         return [self.backbone, *([self.detector] if self.detector else [])]
 
     @property
-    def reads_text(self) -> bool:
-        """Whether the backbone shares its space with a text tower."""
-        return self.backbone.family == "siglip"
-
-    @property
     def exportable(self) -> bool:
         """Whether the model runs on the tuned CPU path, without PyTorch."""
-        return self.reads_text and not self.detector and self.network.decoder == "transformer"
+        plain = self.backbone.is_siglip and not self.detector
+        return plain and self.network.decoder == "transformer"
 
     def changed(self, changes: Mapping[str, Any], source: object = "settings") -> "Settings":
         """A copy with `changes`, given as tables like those of a TOML file."""

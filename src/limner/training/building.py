@@ -6,13 +6,10 @@ from torch import Tensor
 
 from limner.errors import LimnerError
 from limner.inference.torch_engine import as_tensors
-from limner.model.folder import FORMAT, Config, Model, same_language
+from limner.model.folder import Model, same_language
 from limner.model.inputs import ConceptInput, FeatureInput, whole_numbers
 from limner.model.network import Network
-from limner.model.settings import Settings
-from limner.text.lexicon import Lexicon
-from limner.text.pretrained import pretrained_embeddings
-from limner.text.style import Style
+from limner.text.glossary import Glossary
 from limner.training.corpus import Corpus
 from limner.training.imagined import ImaginedPhotos
 from limner.training.scenery import fit_photos, fit_sentences
@@ -23,20 +20,15 @@ _SAMPLE = 256
 
 
 def build(
+    model: Model,
     corpus: Corpus,
     imagined: ImaginedPhotos | None,
-    lexicon: Lexicon,
-    style: Style,
-    settings: Settings,
-    lang: str,
+    table: np.ndarray | None,
     base: Model | None,
     device: str,
-) -> tuple[Model, Network]:
-    table = None
-    if settings.text.embeddings and base is None:
-        table = pretrained_embeddings(settings.text.embeddings)
-        settings = settings.changed({"network": {"embedding_width": table.shape[1]}})
-    model = Model(Config(FORMAT, lang, settings, style, corpus.shapes), lexicon)
+) -> Network:
+    """`table` holds a language model's word embeddings."""
+    settings = model.config.settings
     torch.manual_seed(settings.training.seed)
     network = Network(model)
     _calibrate_inputs(network, corpus)
@@ -45,13 +37,13 @@ def build(
     if table is not None:
         _embed(network, table, str(settings.text.embeddings))
     fit_photos(network.scenes, corpus, model, base)
-    same = same_language(base, lang)
+    same = same_language(base, model.config.lang)
     fit_sentences(network.scenes, imagined.directions if imagined else None, same)
     if settings.inputs.anchors and settings.inputs.pooled:  # It then gets a unit vector.
         network.features["pooled"].get_buffer("mean").zero_()
         network.features["pooled"].get_buffer("scale").fill_(corpus.shapes["pooled"][0] ** 0.5)
     fill_words(network, model, base, device)
-    return model, network
+    return network
 
 
 def _calibrate_inputs(network: Network, corpus: Corpus) -> None:
@@ -108,7 +100,10 @@ def fill_words(network: Network, model: Model, base: Model | None, device: str) 
         known = dict(zip(base.lexicon.words, table, strict=True))
     new = [word for word in model.lexicon.words if word not in known]
     if new:
-        vectors = torch.from_numpy(text_vectors(model.config.settings.backbone, new, device))
+        settings = model.config.settings
+        gloss = Glossary(settings.text.glossary)
+        texts = [gloss(word) or word for word in new]
+        vectors = torch.from_numpy(text_vectors(settings.backbone, texts, device))
         if not known:
             network.words.centre.copy_(vectors.mean(0))
         known |= dict(zip(new, whole_numbers(vectors - network.words.centre), strict=True))

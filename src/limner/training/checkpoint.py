@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import msgspec
+import numpy as np
 import torch
 from safetensors import safe_open
 from safetensors.torch import save
@@ -13,6 +14,9 @@ from limner.atomic import written_aside
 from limner.errors import UsageError, blaming
 from limner.model.layers import Tensors
 from limner.runtime.groups import flatten, group_of
+from limner.training.origin import Origin
+
+FORMAT = 2
 
 
 class Epoch(msgspec.Struct):
@@ -35,46 +39,61 @@ class Tally(msgspec.Struct):
 
 
 class Progress(msgspec.Struct):
-    fingerprint: str
+    fingerprint: str = ""
     """Of the data and the settings."""
-    format: int = 1
+    format: int = FORMAT
     history: list[Epoch] = []
     """The finished epochs."""
     tally: Tally = msgspec.field(default_factory=Tally)
     best_cider: float = 0.0
+    origin: Origin = msgspec.field(default_factory=Origin)
 
 
-def save_checkpoint(
-    path: Path,
-    progress: Progress,
-    network: nn.Module,
-    best: Tensors,
-    optimizers: Sequence[torch.optim.Optimizer],
-) -> None:
-    tensors = flatten(network=network.state_dict(), best=best)
-    for number, optimizer in enumerate(optimizers):
-        for index, state in optimizer.state_dict()["state"].items():
-            tensors |= {f"optimizer{number}.{index}.{name}": t for name, t in state.items()}
-    with written_aside(path) as aside:
-        aside.write_bytes(save(tensors, {"progress": msgspec.json.encode(progress).decode()}))
+class Checkpoint:
+    def __init__(self, path: Path) -> None:
+        """Reads the file if there is one. If not, this is a run that has yet to begin."""
+        self.path, self.progress = path, Progress()
+        self._stored: Tensors = {}
+        if not path.exists():
+            return
+        with blaming(path), safe_open(path, "pt") as file:
+            raw = msgspec.json.decode(file.metadata()["progress"])
+            if raw["format"] > FORMAT:
+                raise ValueError(
+                    f"it has format {raw['format']}, and this Limner reads up to {FORMAT}: upgrade"
+                )
+            self.progress = msgspec.convert(raw, Progress)
+            self._stored = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
+        if self.progress.format == 1:
+            self.progress.format, self.progress.origin = FORMAT, Origin.of_format_1()
 
-
-def load_checkpoint(
-    path: Path, fingerprint: str, network: nn.Module, optimizers: Sequence[torch.optim.Optimizer]
-) -> tuple[Progress, Tensors]:
-    """Restore the network and the optimisers. Returns the progress and the best weights."""
-    with blaming(path), safe_open(path, "pt") as file:
-        progress = msgspec.json.decode(file.metadata()["progress"], type=Progress)
-        if progress.fingerprint != fingerprint:
+    def claim(self, fingerprint: str) -> dict[str, np.ndarray]:
+        """Make sure that it is this run's. Returns the network's weights, if it has begun."""
+        if self._stored and self.progress.fingerprint != fingerprint:
             raise UsageError(
-                f"{path.parent}: this run began with other data or settings. "
+                f"{self.path.parent}: this run began with other data or settings. "
                 "Resume it with the same command, or train into another folder."
             )
-        tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
-        network.load_state_dict(group_of(tensors, "network"))
+        self.progress.fingerprint = fingerprint
+        return {name: t.numpy() for name, t in group_of(self._stored, "network").items()}
+
+    def restore(self, optimizers: Sequence[torch.optim.Optimizer]) -> Tensors:
+        """Give the optimisers their state. Returns the best weights so far."""
+        stored, self._stored = self._stored, {}
         for number, optimizer in enumerate(optimizers):
-            own = group_of(tensors, f"optimizer{number}")
+            own = group_of(stored, f"optimizer{number}")
             indices = {name.partition(".")[0] for name in own}
             state = {int(index): group_of(own, index) for index in indices}
             optimizer.load_state_dict(optimizer.state_dict() | {"state": state})
-    return progress, group_of(tensors, "best")
+        return group_of(stored, "best")
+
+    def save(
+        self, network: nn.Module, best: Tensors, optimizers: Sequence[torch.optim.Optimizer]
+    ) -> None:
+        tensors = flatten(network=network.state_dict(), best=best)
+        for number, optimizer in enumerate(optimizers):
+            for index, state in optimizer.state_dict()["state"].items():
+                tensors |= {f"optimizer{number}.{index}.{name}": t for name, t in state.items()}
+        progress = msgspec.json.encode(self.progress).decode()
+        with written_aside(self.path) as aside:
+            aside.write_bytes(save(tensors, {"progress": progress}))

@@ -9,13 +9,14 @@ from limner.data.photos import Photo
 from limner.data.records import Record
 from limner.data.splits import Splits
 from limner.errors import LimnerError
+from limner.model.settings import Settings
 from limner.progress import log
 from limner.text.cleaning import tidy
+from limner.text.glossary import Glossary
 from limner.training.team import Team
 from limner.vision.cache import PhotoFeatures
 from limner.vision.encoder import Encoder, Features
 from limner.vision.sentences import text_vectors
-from limner.vision.settings import Backbone
 
 
 class Corpus:
@@ -24,7 +25,7 @@ class Corpus:
         splits: Splits,
         unlabelled: Sequence[Photo],
         encoders: Sequence[Encoder],
-        backbone: Backbone,
+        settings: Settings,
         team: Team,
     ) -> None:
         """Encodes what is not cached yet. Unreadable photos are named and left out."""
@@ -33,7 +34,9 @@ class Corpus:
         validation = [record for record in splits.validation if record.photo]
         held = {r.photo.digest() for r in (*validation, *splits.test) if r.photo}
         photos = [*(r.photo for r in (*train, *validation) if r.photo), *unlabelled]
-        texts = sorted({tidy(record.captions[0]) for record in train if not record.photo})
+        backbone, gloss = settings.backbone, Glossary(settings.text.glossary)
+        sentences = sorted({record.captions[0] for record in train if not record.photo})
+        texts = [gloss(tidy(sentence)) for sentence in sentences]
         if team.size > 1:  # Each fills the cache with its share, and then finds the others' there.
             PhotoFeatures(encoders, team.share(photos))
             text_vectors(backbone, team.share(texts), team.device)
@@ -41,7 +44,8 @@ class Corpus:
         self._photos = PhotoFeatures(encoders, photos)
         for failure in self._photos.failures:
             log.warning("Left out: %s", failure)
-        self._sentences = dict(zip(texts, text_vectors(backbone, texts, team.device), strict=True))
+        vectors = text_vectors(backbone, texts, team.device)
+        self._sentences = dict(zip(sentences, vectors, strict=True))
         self.train = [r for r in train if not r.photo or r.photo in self._photos]
         self.validation = [r for r in validation if r.photo and r.photo in self._photos]
         self.unlabelled = [
@@ -61,4 +65,4 @@ class Corpus:
         """A sentence has only `pooled`: its vector from the text tower."""
         if record.photo:
             return self._photos[record.photo]
-        return {"pooled": self._sentences[tidy(record.captions[0])]}
+        return {"pooled": self._sentences[record.captions[0]]}

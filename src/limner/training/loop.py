@@ -1,7 +1,6 @@
 """The training loop, for every preset and both objectives."""
 
 import time
-from pathlib import Path
 
 import numpy as np
 import torch
@@ -11,11 +10,10 @@ from limner.errors import LimnerError
 from limner.inference.torch_engine import TorchEngine
 from limner.inference.writer import Writer
 from limner.model.folder import Model
-from limner.model.layers import Tensors
 from limner.progress import log, progress_bar
 from limner.runtime.devices import mixed_precision
 from limner.training.batches import plan_epoch
-from limner.training.checkpoint import Epoch, Progress, Tally, load_checkpoint, save_checkpoint
+from limner.training.checkpoint import Checkpoint, Epoch, Tally
 from limner.training.imagined import GROUP
 from limner.training.objectives import Objectives
 from limner.training.optimizer import make_optimizers
@@ -34,7 +32,9 @@ class Trainer:
     """Each part of each step seeds its own randomness. So a resumed run repeats an unbroken one
     exactly, and it does not matter which process takes which part."""
 
-    def __init__(self, model: Model, objectives: Objectives, team: Team, checkpoint: Path) -> None:
+    def __init__(
+        self, model: Model, objectives: Objectives, team: Team, checkpoint: Checkpoint
+    ) -> None:
         self.objectives, self.team, self.checkpoint = objectives, team, checkpoint
         self.model, self.network = model, objectives.network.to(team.device)
         self.settings = model.config.settings.training
@@ -43,22 +43,15 @@ class Trainer:
         self.stages = [CROSS_ENTROPY] * (self.settings.epochs or 0)
         self.stages += [SELF_CRITICAL] * self.settings.self_critical_epochs
         self.lengths = [sum(map(len, own)) + len(own) for own in objectives.tokens]
-        self.progress = Progress("")
-        self.best: Tensors = {}
+        self.progress, self.best = checkpoint.progress, checkpoint.restore(self.optimizers)
         self._saved = time.monotonic()
         self._gradients = []
         for parameter in self.network.parameters():
             parameter.grad = torch.zeros_like(parameter)
             self._gradients.append(parameter.grad)
 
-    def run(self, fingerprint: str) -> list[Epoch]:
-        """Train from the checkpoint if there is one, and leave the best weights in the network."""
-        self.progress = Progress(fingerprint)
-        if self.checkpoint.exists():
-            loaded = load_checkpoint(self.checkpoint, fingerprint, self.network, self.optimizers)
-            self.progress, self.best = loaded
-            log.info("Resuming in epoch %d.", len(self.progress.history) + 1)
-        self.team.gather([])  # All have looked for the checkpoint before the leader writes it.
+    def run(self) -> list[Epoch]:
+        """Train on from the checkpoint, and leave the best weights in the network."""
         self._save()
         history, steps = self.progress.history, len(self.plan(0))
         total, done = len(self.stages) * steps, len(history) * steps + self.progress.tally.steps
@@ -151,7 +144,5 @@ class Trainer:
 
     def _save(self) -> None:
         if self.team.leads:
-            save_checkpoint(
-                self.checkpoint, self.progress, self.network, self.best, self.optimizers
-            )
+            self.checkpoint.save(self.network, self.best, self.optimizers)
         self._saved = time.monotonic()

@@ -7,6 +7,7 @@ from limner.data.datasets import StrPath
 from limner.errors import UsageError
 from limner.model.folder import Model, find_model, read_model
 from limner.model.network import Network
+from limner.model.scenes import Scenes
 from limner.progress import log
 from limner.text.lexicon import Lexicon
 from limner.text.normalize import normalize
@@ -31,8 +32,9 @@ def add_words(model: StrPath, words: Iterable[str], *, output: StrPath) -> Path:
     lexicon = Lexicon(extend_tokenizer(base.lexicon.tokenizer, given, None), every)
     grown = Model(base.config, lexicon)
     network = Network(grown)
+    # Tables of the base's sizes, which `inherit` then fills.
+    network.scenes = Scenes(len(network.scenes.mean), base.weights, settings.inputs.anchors)
     inherit(network, grown, base)
-    network.scenes = Network(base).scenes
     fill_words(network, grown, base, "cpu")
     documents = [source / name for name in ("README.md", "history.json", "curves.svg")]
     with claimed(folder):

@@ -15,9 +15,11 @@ from limner.data.records import Record
 from limner.errors import UsageError, blaming
 from limner.model.folder import LANGUAGE, Model, same_language
 from limner.model.presets import PRESETS
-from limner.model.settings import Settings, TrainingSettings
+from limner.model.settings import Settings
 from limner.progress import log
 from limner.text.cleaning import WORD
+from limner.text.glossary import stock_glossary
+from limner.text.languages import base_language
 from limner.text.pretrained import pretrained_tokenizer
 from limner.training.imagined import GROUP
 from limner.vision.backbones import describe_backbone
@@ -35,6 +37,7 @@ def choose_settings(
     changes: Changes | str | os.PathLike[str] | None,
     flags: Changes,
     base: Model | None,
+    defaults: Settings,
 ) -> Settings:
     """The preset's or the base model's, then `changes` (tables or a TOML file), then `flags`."""
     source = changes if isinstance(changes, str | os.PathLike) else "settings"
@@ -49,15 +52,16 @@ def choose_settings(
             raise UsageError(
                 "--from keeps the model's shape: only training and search settings can change"
             )
-        fresh = TrainingSettings(learning_rate=_FINE_TUNING_RATE)
+        fresh = replace(defaults.training, learning_rate=_FINE_TUNING_RATE)
         return replace(base.config.settings, training=fresh).changed(tables, source).changed(flags)
     preset = preset or "default"
     if not isinstance(preset, str) or preset not in PRESETS:
         raise UsageError(f"there is no preset {preset!r}: use one of {', '.join(PRESETS)}")
-    layers = [PRESETS[preset], tables, flags]
-    settings = Settings(preset=preset).changed(layers[0]).changed(tables, source).changed(flags)
+    settings = replace(defaults, preset=preset).changed(PRESETS[preset])
+    settings = settings.changed(tables, source).changed(flags)
     # A backbone brings its own size and preprocessing, which the user's table may then change.
-    backbone = describe_backbone(settings.backbone.id)
+    name = settings.backbone.id
+    backbone = defaults.backbone if name == defaults.backbone.id else describe_backbone(name)
     chosen = {key: value for key, value in tables.get("backbone", {}).items() if key != "id"}
     settings = settings.changed({"backbone": to_builtins(backbone) | chosen}, source)
     inputs = settings.inputs
@@ -65,7 +69,7 @@ def choose_settings(
         inputs = replace(inputs, objects=True)
     if inputs.objects and not settings.detector:
         raise UsageError("the object input needs a detector: give --detector")
-    if inputs.words and not (settings.detector or settings.reads_text):
+    if inputs.words and not (settings.detector or settings.backbone.is_siglip):
         log.info("The word input is off, as it needs a SigLIP backbone or a detector.")
         inputs = replace(inputs, words=0)
     if not (inputs.pooled or inputs.grid or inputs.objects or inputs.words):
@@ -122,7 +126,7 @@ def fit_to_data(
         (_FINE_TUNING_EPOCHS, _LEAST_FINE_TUNING_STEPS) if tuning else (_EPOCHS, _LEAST_STEPS)
     )
     epochs = max(usual, -(-least // steps)) if training.epochs is None else training.epochs
-    embeddings = text.embeddings or text.embeddings_by_language.get(lang.partition("-")[0])
+    embeddings = text.embeddings or text.embeddings_by_language.get(base_language(lang))
     changes: dict[str, Any] = {
         "training": {"batch_size": batch_size, "epochs": epochs},
         "text": {
@@ -130,12 +134,16 @@ def fit_to_data(
             "embeddings_by_language": {},
         },
     }
+    if not tuning:
+        stock = stock_glossary(lang) if training.stock_glossary else {}
+        own = text.glossary if base is None else {}
+        changes["text"]["glossary"] = stock | own if settings.backbone.is_siglip else {}
     if source := base is None and (text.tokenizer or changes["text"]["embeddings"]):
         pretrained_tokenizer(source)  # A wrong name should fail before the photos are encoded.
     if not epochs and not tuning:
         raise UsageError("a new model needs at least one epoch")
     if len(photos) < len(records):
-        if settings.detector or not (settings.reads_text and settings.inputs.pooled):
+        if settings.detector or not (settings.backbone.is_siglip and settings.inputs.pooled):
             raise UsageError(
                 "sentences without photos need SigLIP's pooled vector as an input, and no detector"
             )

@@ -1,8 +1,8 @@
 """`limner.train`: from datasets to a model folder."""
 
-import hashlib
 from collections.abc import Iterable, Mapping
 from contextlib import nullcontext
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,13 +12,16 @@ from limner.data.datasets import StrPath
 from limner.data.records import digest_records
 from limner.data.splits import prepare
 from limner.data.walk import find_photos
-from limner.model.folder import Model, find_model, read_model, same_language
+from limner.model.folder import FORMAT, Config, Model, same_language
+from limner.model.network import Network
 from limner.model.settings import Settings
 from limner.outputs.curves import plot_history
 from limner.progress import log
 from limner.runtime.devices import choose_device
+from limner.text.pretrained import pretrained_embeddings
 from limner.training.building import build
 from limner.training.card import model_card
+from limner.training.checkpoint import Checkpoint
 from limner.training.corpus import Corpus
 from limner.training.imagined import ImaginedPhotos
 from limner.training.loop import Trainer
@@ -64,14 +67,16 @@ def train(
         (folder / CHECKPOINT).unlink(missing_ok=True)
         log.info("%s: this run has already finished.", folder)
         return folder
-    base = read_model(find_model(from_model)) if from_model else None
+    checkpoint = Checkpoint(folder / CHECKPOINT)
+    origin = checkpoint.progress.origin
+    base = origin.base(from_model) if from_model else None
     flags = _given(
         backbone=_given(id=backbone) or None,
         detector=_given(id=detector) or None,
         text=_given(embeddings=embeddings) or None,
         training=_given(epochs=epochs, self_critical_epochs=self_critical, seed=seed) or None,
     )
-    chosen = choose_settings(preset, settings, flags, base)
+    chosen = choose_settings(preset, settings, flags, base, origin.defaults)
     divided = prepare(
         data,
         images=images,
@@ -86,10 +91,10 @@ def train(
     with claimed(folder) if team.leads else nullcontext():
         encoders = [open_encoder(part, team.device) for part in chosen.encoders]
         extra = list(find_photos(unlabelled)) if unlabelled else []
-        corpus = Corpus(divided, extra, encoders, chosen.backbone, team)
-        trainer = make_trainer(corpus, chosen, lang, base, team, folder / CHECKPOINT)
+        corpus = Corpus(divided, extra, encoders, chosen, team)
+        trainer = make_trainer(corpus, chosen, lang, base, team, checkpoint)
         model, network = trainer.model, trainer.network
-        history = trainer.run(_fingerprint(model, corpus, base))
+        history = trainer.run()
         model.config = msgspec.structs.replace(
             model.config, data=digest_records([*divided.train, *divided.validation])
         )
@@ -106,14 +111,19 @@ def train(
                 "curves.svg": plot_history(rows),
             }
             save_model(model, network, folder, documents)
-            (folder / CHECKPOINT).unlink()
+            checkpoint.path.unlink()
     team.gather([])
     log.info("The model is in %s.", folder)
     return folder
 
 
 def make_trainer(
-    corpus: Corpus, settings: Settings, lang: str, base: Model | None, team: Team, checkpoint: Path
+    corpus: Corpus,
+    settings: Settings,
+    lang: str,
+    base: Model | None,
+    team: Team,
+    checkpoint: Checkpoint,
 ) -> Trainer:
     typed = [caption for record in corpus.train for caption in record.captions]
     if len(typed) < _FEW_CAPTIONS and base is None and settings.preset == "default":
@@ -122,31 +132,19 @@ def make_trainer(
     lexicon, style, tokens = learn_wording(typed, settings, lang, same)
     sentences = any(not record.photo for record in corpus.train)
     imagined = ImaginedPhotos(corpus, settings.training) if sentences else None
-    model, network = build(corpus, imagined, lexicon, style, settings, lang, base, team.device)
+    table = None
+    if settings.text.embeddings and base is None:
+        table = pretrained_embeddings(settings.text.embeddings)
+        settings = settings.changed({"network": {"embedding_width": table.shape[1]}})
+    model = Model(Config(FORMAT, lang, settings, style, corpus.shapes), lexicon)
+    progress, records = checkpoint.progress, [*corpus.train, *corpus.validation]
+    if weights := checkpoint.claim(progress.origin.fingerprint(model.config, base, records)):
+        log.info("Resuming in epoch %d.", len(progress.history) + 1)
+        network = Network(replace(model, weights=weights))
+    else:
+        network = build(model, corpus, imagined, table, base, team.device)
     return Trainer(model, Objectives(model, network, corpus, imagined, tokens), team, checkpoint)
 
 
 def _given(**values: Any) -> dict[str, Any]:
     return {name: value for name, value in values.items() if value is not None}
-
-
-def _fingerprint(model: Model, corpus: Corpus, base: Model | None) -> str:
-    """Tells whether a checkpoint is this run's. Settings at their defaults do not count, so that
-    a release which adds one can still resume the run."""
-    settings = model.config.settings
-    usual = msgspec.to_builtins(type(settings)())
-    changed = {
-        name: {k: v for k, v in table.items() if v != (usual[name] or {}).get(k)}
-        if isinstance(table, dict)
-        else table
-        for name, table in msgspec.to_builtins(settings).items()
-        if table != usual[name]
-    }
-    digest = hashlib.sha256(
-        msgspec.json.encode([changed, model.config.lang, base and base.config.checksums])
-    )
-    for record in (*corpus.train, *corpus.validation):
-        digest.update(
-            msgspec.json.encode([record.photo and record.photo.digest(), record.captions])
-        )
-    return digest.hexdigest()

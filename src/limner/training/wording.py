@@ -11,6 +11,7 @@ from limner.model.folder import Model
 from limner.model.settings import Settings, TextSettings
 from limner.progress import log
 from limner.text.cleaning import Casing, letters_only, tidy
+from limner.text.glossary import Glossary
 from limner.text.lexicon import Lexicon
 from limner.text.pretrained import pretrained_tokenizer
 from limner.text.style import Style, learn_style
@@ -45,7 +46,9 @@ def learn_wording(
     else:
         everyday = everyday_words(lang) if settings.text.everyday_words else []
         known = base.lexicon.words if base else []
-        words = distinct([*known, *own[: settings.text.caption_words], *everyday])
+        # Forms and spellings of one word would crowd the others out of the few that are seen.
+        gloss = Glossary(settings.text.glossary)
+        words = distinct([*known, *own[: settings.text.caption_words], *everyday], gloss)
     lexicon = Lexicon(tokenizer, words)
     tokens = lexicon.encode(texts)
     if not any(tokens):

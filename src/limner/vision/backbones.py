@@ -11,7 +11,7 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 
 from limner.errors import LimnerError
-from limner.vision.settings import SIGLIP, Backbone
+from limner.vision.settings import Backbone
 from limner.vision.weights import WEIGHTS, model_file, pinned
 
 _MOST_SIDE = 8
@@ -19,8 +19,6 @@ _MOST_SIDE = 8
 
 def describe_backbone(name: str) -> Backbone:
     """The settings for a timm name, a hub id or a folder, from the model's own configuration."""
-    if name == SIGLIP:
-        return Backbone()
     if not Path(name).is_dir() and "/" not in name:
         try:
             known = timm.models.get_pretrained_cfg(name)

@@ -24,13 +24,15 @@ def open_encoder(
     threads: int | None = None,
 ) -> Encoder:
     """`exact` asks for float32 in PyTorch. `graph` is the tower's, if a model folder has it."""
-    tuned = isinstance(settings, Backbone) and settings.family == "siglip"
-    tuned = tuned and device == "cpu" and not exact
+    siglip = settings if isinstance(settings, Backbone) and settings.is_siglip else None
+    tuned = siglip if device == "cpu" and not exact else None
     key = (settings, device, exact, threads, tuned and graph)
     if (encoder := _open.get(key)) is None:
-        if tuned and isinstance(settings, Backbone):
-            encoder = TunedEncoder(settings, graph or tower_graph(settings), threads)
+        if tuned:
+            encoder = TunedEncoder(tuned, graph or tower_graph(tuned), threads)
         else:
+            libraries = ["torch"] if siglip else ["torch", "timm", "transformers"]
+            require_extra("train", f"Running {settings.id} in PyTorch", *libraries)
             with blaming(settings.id):
                 encoder = _in_pytorch(settings, device, exact)
         _open[key] = encoder
@@ -38,9 +40,6 @@ def open_encoder(
 
 
 def _in_pytorch(settings: Backbone | Detector, device: str, exact: bool) -> Encoder:
-    plain = isinstance(settings, Backbone) and settings.family == "siglip"
-    libraries = ["torch"] if plain else ["torch", "timm", "transformers"]
-    require_extra("train", f"Running {settings.id} in PyTorch", *libraries)
     from limner.vision.reference import TorchEncoder
 
     module: Any
@@ -50,7 +49,7 @@ def _in_pytorch(settings: Backbone | Detector, device: str, exact: bool) -> Enco
 
         module, outputs = detectors.load_detector(settings), detectors.OUTPUTS
         exact |= isinstance(module, detectors.FasterRcnn)  # Its box arithmetic needs float32.
-    elif settings.family == "timm":
+    elif not settings.is_siglip:
         from limner.vision.backbones import TimmBackbone
 
         module, resample = TimmBackbone(settings), settings.resample

@@ -26,8 +26,13 @@ class Backbone(Section, frozen=True):
     resample: Literal["bilinear", "bicubic"] = "bilinear"
     mean: tuple[float, float, float] = (0.5, 0.5, 0.5)
     std: tuple[float, float, float] = (0.5, 0.5, 0.5)
-    merge: tuple[tuple[int, Count], ...] = ((1, 160), (3, 120), (5, 96), (8, 64))
+    merge: tuple[tuple[int, Count], ...] = ((2, 168), (4, 144), (6, 120), (9, 64))
     """SigLIP only: (layer, tokens) pairs. That layer, counted from 0, merges down to that many."""
+
+    @property
+    def is_siglip(self) -> bool:
+        """Whether it has a tuned CPU path, and shares its space with a text tower."""
+        return self.family == "siglip"
 
 
 class Detector(Section, frozen=True):
