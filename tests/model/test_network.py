@@ -84,3 +84,20 @@ def test_the_span_is_learned():
     logits = network(rows.tokens, rows.positions, network.encode(features, network.see(features)))
     logits[..., 1].sum().backward()
     assert network.decoder.layers[0].span.span.grad.abs().sum() > 0
+
+
+def test_an_untaught_word_is_out_of_sight_in_training_and_favoured_when_clearly_seen():
+    network, features = network_of()
+    sight = network.see(features)
+    sight["scores"][0, 0] = 7
+
+    def chance():
+        context = network.encode(features, sight, torch.ones(1, 3, dtype=torch.bool))
+        scores = network.step(torch.tensor([[0]]), context, network.start(context, 1))[1]["scores"]
+        return scores[0, 0, network.size].exp()
+
+    taught, best = chance(), sight["words"][0, 0]
+    network.words.untaught[best] = 1
+    assert chance() > 5 * taught
+    assert best in network.see(features)["words"]
+    assert best not in network.see(features, learning=True)["words"]

@@ -4,11 +4,12 @@ from hypothesis import strategies as st
 
 from limner.text.cleaning import Casing, letters_only, tidy
 from limner.text.english import agree_articles
+from limner.text.glossary import Glossary, stock_glossary
 from limner.text.lexicon import Lexicon
 from limner.text.normalize import normalize
 from limner.text.style import learn_style
 from limner.text.tokenizer import extend_tokenizer, learn_tokenizer
-from limner.text.words import caption_words
+from limner.text.words import caption_words, distinct, used_words
 
 SCRIPTS = {
     "en": "a dog's t-shirt, and 2 cats on the café's mat",
@@ -111,8 +112,30 @@ def test_without_spaces_pieces_are_the_words():
         "a one way street",
         "an unopened box",
         "a yak",
+        "an SUV",
+        "a TV",
     ],
 )
 def test_articles_agree(right):
     rest = right.partition(" ")[2]
     assert agree_articles(f"in a {rest}") == agree_articles(f"in an {rest}") == f"in {right}"
+
+
+def test_used_words_are_whole_words_phrases_or_runs_of_letters():
+    words = ["bus stop", "TV", "t-shirt", "top", "bus lane", "只狗", "只猫"]
+    captions = ["A Bus stop, and a tv.", "a T-shirt by the lane", "一只狗在跑"]
+    assert used_words(words, captions) == {"bus stop", "TV", "t-shirt", "只狗"}
+
+
+def test_a_glossary_goes_word_by_word():
+    gloss = Glossary({"নৌকা\u09df": "on boat", "আছে": "", "Hund": "dog"})
+    assert gloss(normalize("hund, নৌকা\u09df বসে আছে")) == "dog on boat বসে"
+    assert distinct(["Hund", "আছে", "dog", "cat"], gloss) == ["Hund", "cat"]
+
+
+def test_every_entry_of_the_bangla_glossary_can_be_reached():
+    entries = stock_glossary("bn-BD")
+    gloss = Glossary(entries)
+    assert len(entries) > 2000
+    assert all(gloss(word) == english for word, english in entries.items())
+    assert stock_glossary("../bn") == {}

@@ -221,3 +221,16 @@ def test_added_words_can_be_seen(trained, world, tmp_path):
     assert lexicon.words[-2:] == ["Crate", "żubr"]
     assert lexicon.decode([lexicon.size], [len(lexicon.words) - 1]) == "żubr"
     assert next(grown.caption(world)).text.endswith("wall.")
+    untaught = load_file(grown.folder / "model.safetensors")["words.untaught"]
+    assert untaught.tolist() == [0] * (len(lexicon.words) - 2) + [1, 1]
+
+
+def test_a_glossary_gives_words_their_vectors_and_stays_with_the_model(world, small, tmp_path):
+    settings = small(network=QUICK, text={"glossary": {"wall": "crate", "the": ""}})
+    first = limner.train(world, output=tmp_path / "first", settings=settings, epochs=1)
+    grown = limner.load(limner.add_words(first, ["crate"], output=tmp_path / "grown"))
+    words = grown.writer.lexicon.words
+    table = load_file(grown.folder / "model.safetensors")["words.vectors.table"]
+    assert "the" not in words
+    assert np.array_equal(table[words.index("wall")], table[words.index("crate")])
+    assert grown.settings.text.glossary["wall"] == "crate"

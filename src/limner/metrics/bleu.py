@@ -8,6 +8,7 @@ from limner.metrics.measure import Measure
 from limner.metrics.ngrams import ORDERS, Overlap
 
 _TINY, _SMALL = 1e-15, 1e-9
+_SMOOTHING = np.array([0, 0, 0.01, 1, 0.5, 1, 0.5, 1, 0.5, 1])  # added to the statistics
 
 
 def bleu(overlap: Overlap) -> dict[str, Measure]:
@@ -28,6 +29,12 @@ def bleu(overlap: Overlap) -> dict[str, Measure]:
         f"bleu{n}": Measure(statistics[:, : 2 + 2 * n], partial(_formula, n))
         for n in range(1, ORDERS + 1)
     }
+
+
+def sentence_bleu(overlap: Overlap) -> np.ndarray:
+    """BLEU-4 of each candidate alone, from 0 to 1, smoothed so that one miss does not zero it."""
+    statistics = bleu(overlap)["bleu4"].statistics
+    return _formula(ORDERS, statistics + _SMOOTHING) / 100
 
 
 def _formula(orders: int, sums: np.ndarray) -> np.ndarray:

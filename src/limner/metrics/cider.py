@@ -56,3 +56,11 @@ class CiderD:
         cosines *= np.exp(-(gap**2) / (2 * SIGMA**2))
         total = np.bincount(overlap.pair_candidate, cosines, candidates)
         return 1000 * total / ORDERS / np.diff(overlap.first_pair, append=pairs)
+
+    def recall(self, overlap: Overlap) -> np.ndarray:
+        """The mean share of a reference's words that each candidate has, by their squared idf."""
+        shared, pairs = overlap.orders[0], len(overlap.pair_candidate)
+        weight = self._weights[0][shared.references.gram[shared.reference_row]]
+        whole = np.maximum(self._norms[0][overlap.pair_reference] ** 2, 1e-9)
+        shares = np.bincount(shared.pair, weight**2, pairs) / whole
+        return np.bincount(overlap.pair_candidate, shares) / np.bincount(overlap.pair_candidate)

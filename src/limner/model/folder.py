@@ -21,7 +21,7 @@ from limner.text.languages import base_language
 from limner.text.lexicon import Lexicon
 from limner.text.style import Style
 
-FORMAT = 1
+FORMAT = 2
 CONFIG, WEIGHTS, TOKENIZER, WORDS = (
     "config.json",
     "model.safetensors",
@@ -116,7 +116,14 @@ def read_model(folder: Path) -> Model:
     with blaming(folder):
         tokenizer = Tokenizer.from_buffer(files.pop(TOKENIZER))
         lexicon = Lexicon(tokenizer, msgspec.json.decode(files.pop(WORDS), type=list[str]))
-        return Model(config, lexicon, load(files.pop(WEIGHTS)), files)
+        return Model(config, lexicon, current_weights(load(files.pop(WEIGHTS))), files)
+
+
+def current_weights(weights: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """Stored weights of any format. Format 1 treats every word as taught."""
+    if (table := weights.get("words.vectors.table")) is not None:
+        weights.setdefault("words.untaught", np.zeros(len(table), np.float32))
+    return weights
 
 
 def write_model(model: Model, folder: Path, documents: Mapping[str, str]) -> None:
@@ -129,7 +136,7 @@ def write_model(model: Model, folder: Path, documents: Mapping[str, str]) -> Non
         **model.graphs,
     }
     checksums = {name: _checksum(content) for name, content in files.items()}
-    config = msgspec.structs.replace(model.config, checksums=checksums)
+    config = msgspec.structs.replace(model.config, format=FORMAT, checksums=checksums)
     files |= {name: text.encode() for name, text in documents.items()}
     text = json.dumps(
         msgspec.to_builtins(config, order="deterministic"), indent=1, ensure_ascii=False

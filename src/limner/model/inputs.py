@@ -8,6 +8,9 @@ from limner.model.layers import Dropout, Tensors
 
 # A word is reported as seen above this standard score, and this share of the best word's.
 _SURE, _NEAR_BEST = 5.5, 0.95
+# An untaught word's logit is raised by up to the first, as its score goes between the other two.
+_FAVOUR, _FAINT, _CLEAR = 3.0, 5.0, 6.5
+_OUT_OF_SIGHT = 8.0
 
 
 class FeatureInput(nn.Module):
@@ -63,21 +66,33 @@ class ConceptInput(nn.Module):
     """
 
     centre: Tensor
+    untaught: Tensor
 
     def __init__(self, words: int, features: int, width: int, dropout: float) -> None:
         super().__init__()
         self.register_buffer("centre", torch.zeros(features))  # taken from every text vector
+        self.register_buffer("untaught", torch.zeros(words))  # 1 if no training caption had it
         self.vectors = Directions(words, features)
         self.dropout = Dropout(dropout)
         self.meaning, self.strength = nn.Linear(features, width), nn.Linear(1, width)
 
-    def see(self, direction: Tensor, count: int) -> Tensors:
+    def see(self, direction: Tensor, count: int, learning: bool) -> Tensors:
         """The best `words` [photos, count], their standard `scores` among all the words, and
-        whether they are `sure` enough to report. The others only guide the decoder."""
+        whether they are `sure` enough to report. The others only guide the decoder.
+
+        A network that is `learning` sees no untaught word. As no caption bears one out, it would
+        learn never to say them.
+        """
         scores = direction @ self.vectors().T
-        best = F.layer_norm(scores, scores.shape[-1:]).topk(count)
+        scores = F.layer_norm(scores, scores.shape[-1:])
+        best = (scores - _OUT_OF_SIGHT * self.untaught if learning else scores).topk(count)
         sure = best.values > (best.values[:, :1] * _NEAR_BEST).clamp(min=_SURE)
         return {"words": best.indices, "scores": best.values, "sure": sure}
+
+    def favour(self, words: Tensor, scores: Tensor) -> Tensor:
+        """What to add to the copy scores [photos, count]. Left alone, a decoder prefers a vague
+        word that it knows to an untaught one, however clearly that is seen."""
+        return _FAVOUR * self.untaught[words] * ((scores - _FAINT) / (_CLEAR - _FAINT)).clamp(0, 1)
 
     def forward(self, words: Tensor, scores: Tensor) -> Tensor:
         vectors = self.vectors.table[words].float()

@@ -36,8 +36,9 @@ class Network(nn.Module):
         pooled, self.grid_tokens = shapes["pooled"][0], shapes["grid"][0]
         self.scenes = Scenes(pooled, model.weights, inputs.anchors)
         used = [name for name in ("grid", "pooled", "objects") if getattr(inputs, name)]
+        dropout = max(network.dropout, settings.training.feature_dropout)
         self.features = nn.ModuleDict(
-            {name: FeatureInput(shapes[name][-1], width, network.dropout) for name in used}
+            {name: FeatureInput(shapes[name][-1], width, dropout) for name in used}
         )
         if inputs.objects:
             self.boxes = FeatureInput(4, width, 0)
@@ -48,7 +49,7 @@ class Network(nn.Module):
             if settings.detector:
                 self.words = LabelInput(count, width)
             else:
-                self.words = ConceptInput(count, pooled, width, network.dropout)
+                self.words = ConceptInput(count, pooled, width, dropout)
         self.encoder, self.decoder = Encoder(network), DECODERS[network.decoder](network)
         # The last row stands for any word that is not in the vocabulary.
         narrow = network.embedding_width or width
@@ -70,7 +71,7 @@ class Network(nn.Module):
             for name, t in self.state_dict().items()
         }
 
-    def see(self, features: Tensors) -> Tensors:
+    def see(self, features: Tensors, learning: bool = False) -> Tensors:
         """What needs no training: how `familiar` each photo is [photos], and the `words` seen in
         it with their `scores` [photos, words]."""
         with torch.autocast(self.bias.device.type, enabled=False):
@@ -79,9 +80,10 @@ class Network(nn.Module):
             direction = self.scenes.anchored(direction)
             if self.scenes.anchors is not None:
                 sight["pooled"] = direction
-            if self.words is not None:
-                labelled = isinstance(self.words, LabelInput)
-                sight |= self.words.see(features["labels"] if labelled else direction, self.seen)
+            if isinstance(self.words, LabelInput):
+                sight |= self.words.see(features["labels"], self.seen)
+            elif self.words is not None:
+                sight |= self.words.see(direction, self.seen, learning)
         return sight
 
     def encode(self, features: Tensors, sight: Tensors, hidden: Tensor | None = None) -> Tensors:
@@ -121,6 +123,8 @@ class Network(nn.Module):
             return self.decoder.read(memory)
         context["word_inputs"] = memory[:, -self.seen :]
         context["word_keys"] = self.pointer.key(context["word_inputs"])
+        if isinstance(self.words, ConceptInput):
+            context["word_favour"] = self.words.favour(sight["words"], sight["scores"])
         return context | self.decoder.read(memory)
 
     def start(self, context: Tensors, photos: int) -> Tensors:

@@ -18,6 +18,8 @@ class Pointer(nn.Module):
         A word that the vocabulary has too can be said either way, so its probabilities add up.
         """
         copy = self.query(x) @ context["word_keys"].transpose(-1, -2) * x.shape[-1] ** -0.5
+        if "word_favour" in context:
+            copy = copy + context["word_favour"].unsqueeze(1).to(copy.dtype)
         # Indexed, as gather and scatter would convert all of the bfloat16 logits each time.
         photos = torch.arange(x.shape[0], device=x.device)[:, None, None]
         steps = torch.arange(x.shape[1], device=x.device)[None, :, None]

@@ -15,6 +15,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "inputs": {"pooled": False, "objects": True, "words": 6, "positions": True},
         "network": {**_PAPER_TRANSFORMER, "adaptive_span": True},
         "text": _PAPER_TEXT,
+        "training": {"word_hiding": 0.15},
     },
     "cnn-transformer": {
         "backbone": {"id": "timm/resnet101.a1h_in1k"},

@@ -85,7 +85,9 @@ class TrainingSettings(Section, frozen=True):
     weight_decay: Rate = 0.1
     grid_dropout: Share = 0.5
     """The share of the grid's tokens that each step leaves out."""
-    word_hiding: Share = 0.15
+    feature_dropout: Share = 0.0
+    """Of the channels of the features and of the words' vectors, if above the network's own."""
+    word_hiding: Share = 0.25
     """How often a seen word is taken out of the vocabulary, so that the pointer must say it."""
     sentence_signal: Annotated[float, Meta(gt=0, le=1)] = 0.45
     """The cosine between an imagined photo and its sentences. The rest is noise."""
@@ -95,6 +97,9 @@ class TrainingSettings(Section, frozen=True):
     """Whether a new language starts with Limner's own glossary for it, if there is one."""
     self_critical_epochs: Amount = 0
     self_critical_rate: Rate = 1e-4
+    bleu_reward: Rate = 3.0
+    detail_reward: Rate = 5.0
+    """The weights of these two beside CIDEr-D's 1, in self-critical training."""
     seed: Amount = 0
 
 

@@ -2,9 +2,10 @@
 
 import regex
 
-_ARTICLE = regex.compile(r"\b[aA]n?(?= (\p{Ll}{3,}))")
+_ARTICLE = regex.compile(r"\b[aA]n?(?= (\p{Ll}{3,}|\p{Lu}{2,3}\b))")
 _VOWEL_SOUND = regex.compile(
     r"(?!one|once|eu|ewe)[aeio]|hour|hon(est|or|our)|heir|u(?![^aeiou][aeiou])|un(?!i)"
+    r"|[AEFHILMNORSX]"  # An abbreviation is spelled out.
 )
 
 

@@ -4,10 +4,13 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
+import regex
 from tokenizers import Tokenizer
 
-from limner.text.cleaning import UNSPACED, WORD
+from limner.text.cleaning import UNSPACED, WORD, tidy
 from limner.text.languages import base_language
+
+_PART = regex.compile(rf"{UNSPACED.pattern}|(?:(?!{UNSPACED.pattern})[\p{{L}}\p{{M}}\p{{N}}])+")
 
 
 def caption_words(captions: Sequence[str], tokenizer: Tokenizer, least: int) -> list[str]:
@@ -21,6 +24,21 @@ def caption_words(captions: Sequence[str], tokenizer: Tokenizer, least: int) -> 
                 counts[word] += 1
     ranked = sorted(counts, key=lambda word: (-counts[word], word))
     return [word for word in ranked if counts[word] >= least and WORD.fullmatch(word)]
+
+
+def used_words(words: Sequence[str], captions: Iterable[str]) -> set[str]:
+    """Those of `words` that some caption has. One may be a phrase, such as "bus stop"."""
+    parts = {word: _parts(word) for word in words}
+    wanted, found = set(parts.values()), set()
+    lengths = set(map(len, wanted))
+    for own in map(_parts, captions):
+        found |= wanted & {own[i : i + n] for n in lengths for i in range(len(own) - n + 1)}
+    return {word for word in words if parts[word] in found}
+
+
+def _parts(text: str) -> tuple[str, ...]:
+    """Its words, or its letters where there are no spaces."""
+    return tuple(_PART.findall(tidy(text).casefold()))
 
 
 def everyday_words(lang: str) -> list[str]:

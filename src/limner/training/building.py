@@ -1,5 +1,8 @@
 """The network that a run starts from: new and calibrated, or grown out of another model's."""
 
+from collections.abc import Sequence
+from itertools import compress
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -10,6 +13,7 @@ from limner.model.folder import Model, same_language
 from limner.model.inputs import ConceptInput, FeatureInput, whole_numbers
 from limner.model.network import Network
 from limner.text.glossary import Glossary
+from limner.text.words import used_words
 from limner.training.corpus import Corpus
 from limner.training.imagined import ImaginedPhotos
 from limner.training.scenery import fit_photos, fit_sentences
@@ -42,7 +46,8 @@ def build(
     if settings.inputs.anchors and settings.inputs.pooled:  # It then gets a unit vector.
         network.features["pooled"].get_buffer("mean").zero_()
         network.features["pooled"].get_buffer("scale").fill_(corpus.shapes["pooled"][0] ** 0.5)
-    fill_words(network, model, base, device)
+    typed = [caption for record in corpus.train for caption in record.captions]
+    fill_words(network, model, base, typed, device)
     return network
 
 
@@ -73,6 +78,7 @@ def inherit(network: Network, model: Model, base: Model) -> None:
     new token starts as the mean of the pieces that used to spell it."""
     old = Network(base)
     own = {"embedding.weight", "bias", "banned", "word_tokens", "words.vectors.table"}
+    own |= {"words.untaught"}
     if base.config.settings.inputs.anchors != model.config.settings.inputs.anchors:
         own |= {"features.pooled.mean", "features.pooled.scale"}
     shapes = {name: tensor.shape for name, tensor in network.state_dict().items()}
@@ -90,14 +96,20 @@ def inherit(network: Network, model: Model, base: Model) -> None:
         network.bias[token] = old.bias.min()
 
 
-def fill_words(network: Network, model: Model, base: Model | None, device: str) -> None:
-    """Give each word its text vector. Those that the base model has are not computed again."""
+def fill_words(
+    network: Network, model: Model, base: Model | None, captions: Sequence[str], device: str
+) -> None:
+    """Give each word its text vector, and mark those that neither `captions` nor the base model's
+    had. Vectors that the base model has are not computed again."""
     if not isinstance(network.words, ConceptInput):
         return
     known: dict[str, Tensor] = {}
+    taught = used_words(model.lexicon.words, captions)
     if base is not None and same_language(base, model.config.lang):
         table = torch.tensor(base.weights["words.vectors.table"])
         known = dict(zip(base.lexicon.words, table, strict=True))
+        taught.update(compress(base.lexicon.words, base.weights["words.untaught"] == 0))
+    network.words.untaught.copy_(torch.tensor([w not in taught for w in model.lexicon.words]))
     new = [word for word in model.lexicon.words if word not in known]
     if new:
         settings = model.config.settings

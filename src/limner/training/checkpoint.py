@@ -12,6 +12,7 @@ from torch import nn
 
 from limner.atomic import written_aside
 from limner.errors import UsageError, blaming
+from limner.model.folder import current_weights
 from limner.model.layers import Tensors
 from limner.runtime.groups import flatten, group_of
 from limner.training.origin import Origin
@@ -53,17 +54,17 @@ class Checkpoint:
     def __init__(self, path: Path) -> None:
         """Reads the file if there is one. If not, this is a run that has yet to begin."""
         self.path, self.progress = path, Progress()
-        self._stored: Tensors = {}
+        self._stored: dict[str, np.ndarray] = {}
         if not path.exists():
             return
-        with blaming(path), safe_open(path, "pt") as file:
+        with blaming(path), safe_open(path, "np") as file:
             raw = msgspec.json.decode(file.metadata()["progress"])
             if raw["format"] > FORMAT:
                 raise ValueError(
                     f"it has format {raw['format']}, and this Limner reads up to {FORMAT}: upgrade"
                 )
             self.progress = msgspec.convert(raw, Progress)
-            self._stored = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
+            self._stored = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
         if self.progress.format == 1:
             self.progress.format, self.progress.origin = FORMAT, Origin.of_format_1()
 
@@ -75,17 +76,17 @@ class Checkpoint:
                 "Resume it with the same command, or train into another folder."
             )
         self.progress.fingerprint = fingerprint
-        return {name: t.numpy() for name, t in group_of(self._stored, "network").items()}
+        return current_weights(group_of(self._stored, "network"))
 
     def restore(self, optimizers: Sequence[torch.optim.Optimizer]) -> Tensors:
         """Give the optimisers their state. Returns the best weights so far."""
         stored, self._stored = self._stored, {}
         for number, optimizer in enumerate(optimizers):
-            own = group_of(stored, f"optimizer{number}")
+            own = _tensors(group_of(stored, f"optimizer{number}"))
             indices = {name.partition(".")[0] for name in own}
             state = {int(index): group_of(own, index) for index in indices}
             optimizer.load_state_dict(optimizer.state_dict() | {"state": state})
-        return group_of(stored, "best")
+        return _tensors(current_weights(group_of(stored, "best")))
 
     def save(
         self, network: nn.Module, best: Tensors, optimizers: Sequence[torch.optim.Optimizer]
@@ -97,3 +98,7 @@ class Checkpoint:
         progress = msgspec.json.encode(self.progress).decode()
         with written_aside(self.path) as aside:
             aside.write_bytes(save(tensors, {"progress": progress}))
+
+
+def _tensors(arrays: dict[str, np.ndarray]) -> Tensors:
+    return {name: torch.tensor(array) for name, array in arrays.items()}

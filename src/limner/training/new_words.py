@@ -35,7 +35,7 @@ def add_words(model: StrPath, words: Iterable[str], *, output: StrPath) -> Path:
     # Tables of the base's sizes, which `inherit` then fills.
     network.scenes = Scenes(len(network.scenes.mean), base.weights, settings.inputs.anchors)
     inherit(network, grown, base)
-    fill_words(network, grown, base, "cpu")
+    fill_words(network, grown, base, [], "cpu")
     documents = [source / name for name in ("README.md", "history.json", "curves.svg")]
     with claimed(folder):
         save_model(

@@ -1,4 +1,4 @@
-"""The two objectives: cross-entropy on the captions, and self-critical training on CIDEr-D."""
+"""The two objectives: cross-entropy on the captions, and self-critical training."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -10,19 +10,17 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from limner.inference.torch_engine import as_tensors
-from limner.metrics.cider import CiderD
-from limner.metrics.tokens import tokenize
 from limner.model.folder import Model
 from limner.model.layers import NEVER, Tensors
 from limner.model.network import Network
 from limner.training.batches import IGNORED, Rows, pack
 from limner.training.corpus import Corpus
 from limner.training.imagined import ImaginedPhotos
+from limner.training.reward import Reward
 from limner.vision.encoder import stack
 
 _SAMPLES = 5
 _GRIDLESS = 0.3
-_STOP = "\n"  # No token holds white space, so this cannot be a word.
 
 
 class Loss(NamedTuple):
@@ -57,13 +55,7 @@ class Objectives:
 
     def cross_entropy(self, batch: Sequence[int]) -> Loss:
         features = self._features(batch)
-        sight = self.network.see(features)
-        if "grid" in features and "grid" in self.network.features and self.settings.grid_dropout:
-            grid = features["grid"]
-            kept = max(round(grid.shape[1] * (1 - self.settings.grid_dropout)), 1)
-            order = torch.rand(grid.shape[:2], device=grid.device).topk(kept).indices
-            features["grid"] = grid[torch.arange(len(grid))[:, None], order]
-            features["places"] = order
+        sight = self.network.see(features, learning=True)
         hidden = None
         if self.network.pointer is not None and self.settings.word_hiding:
             hidden = torch.rand_like(sight["scores"]) < self.settings.word_hiding
@@ -83,13 +75,13 @@ class Objectives:
 
     def self_critical(self, batch: Sequence[int]) -> Loss:
         """Each photo's samples are pushed up or down by how far they beat their mean."""
-        self.network.eval()  # Samples and gradients must come from one and the same network.
+        features = self._features(batch)
+        sight = self.network.see(features, learning=True)
+        context = self.network.train().encode(features, sight)
+        self.network.eval()  # Samples and gradients must come from one and the same decoder.
         for module in self.network.modules():
             if isinstance(module, torch.nn.LSTM):  # It has no dropout, and cuDNN needs this.
                 module.train()
-        features = self._features(batch)
-        sight = self.network.see(features)
-        context = self.network.encode(features, sight)
         samples = self._sample(context, len(batch))
         seen = sight["words"].tolist() if "words" in sight else [[]] * len(batch)
         texts = [
@@ -98,8 +90,7 @@ class Objectives:
             for s in own
         ]
         images = [index for index in batch for _ in range(_SAMPLES)]
-        scores = self._reward.score(images, [self._scored(text) for text in texts])
-        rewards = torch.tensor(scores / 100, dtype=torch.float32).view(len(batch), _SAMPLES)
+        rewards = torch.from_numpy(self._reward(images, texts)).float().view(len(batch), _SAMPLES)
         rows, costs = self._costs(samples, context)
         advantage = (rewards - rewards.mean(1, keepdim=True)).to(costs.device)
         total = (costs * advantage.gather(1, rows.captions)).sum()
@@ -107,15 +98,10 @@ class Objectives:
         return Loss(total, count, -rewards.mean().item() * count, len(texts))
 
     @cached_property
-    def _reward(self) -> CiderD:
-        own = [[self._scored(text) for text in record.captions] for record in self.corpus.train]
-        return CiderD(
-            [[text for number in group for text in own[number]] for group in self._groups]
-        )
-
-    def _scored(self, text: str) -> list[str]:
-        """With the end as a token, a caption that stops at "with a" matches no reference there."""
-        return [*tokenize(text, self.config.lang), _STOP]
+    def _reward(self) -> Reward:
+        records = self.corpus.train
+        references = [[t for n in group for t in records[n].captions] for group in self._groups]
+        return Reward(references, self.config.lang, self.settings)
 
     @torch.no_grad()
     def _sample(self, context: Tensors, photos: int) -> list[list[list[int]]]:
@@ -147,8 +133,14 @@ class Objectives:
             return {"pooled": self.network.scenes.mean + self.imagined.draw(batch).to(device)}
         features = as_tensors(stack([self.corpus.features(r) for r in records]), str(device))
         # Sentences have no grid, so what they teach reaches photos only if photos can do without.
-        if self.imagined and self.network.training and torch.rand(()) < _GRIDLESS:
+        if self.imagined and torch.rand(()) < _GRIDLESS:
             del features["grid"]
+        elif "grid" in self.network.features and self.settings.grid_dropout:
+            grid = features["grid"]
+            kept = max(round(grid.shape[1] * (1 - self.settings.grid_dropout)), 1)
+            order = torch.rand(grid.shape[:2], device=grid.device).topk(kept).indices
+            features["grid"] = grid[torch.arange(len(grid))[:, None], order]
+            features["places"] = order
         return features
 
     def _costs(
