@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from limner.training.new_words import add_words as add_words
     from limner.training.run import train as train
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _HOMES = {
     "Captioner": "limner.inference.captioner",
