@@ -1,6 +1,6 @@
 """CIDEr against encoder time: one small recipe, trained anew on each setting's own features.
 
-    python benchmarks/curve.py DATA [SETTING...]
+    python benchmarks/curve.py DATA [SETTING...] [--seeds 0 1 2]
 
 DATA holds flickr8k/ and coco/. The scores are on their validation splits, with a beam of 3.
 """
@@ -55,11 +55,20 @@ def milliseconds(encoder: TunedEncoder) -> float:
     return 1000 * min(times)
 
 
+def cider(corpus: Corpus, encoder: TunedEncoder, settings: Settings, seed: int) -> np.ndarray:
+    """Of each validation photo."""
+    writer = trial.train(corpus, settings.changed({"training": {"epochs": 4, "seed": seed}}))
+    texts = trial.captions(writer, encoder, corpus.validation)
+    references = [record.captions for record in corpus.validation]
+    return score_captions(range(len(texts)), texts, references).per_image("cider")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("settings", nargs="*", default=list(CURVE))
     parser.add_argument("--threads", type=int)
+    parser.add_argument("--seeds", type=int, nargs="+", default=[0])
     args = parser.parse_args()
     whole = prepare([args.data / "flickr8k", args.data / "coco"])
     train = whole.train[:: len(whole.train) // PHOTOS][:PHOTOS]
@@ -69,15 +78,13 @@ def main() -> None:
         backbone = CURVE[name]
         kind = Unquantised if name == "float32" else TunedEncoder
         encoder = kind(backbone, tower_graph(backbone), args.threads)
-        settings = Settings(backbone=backbone).changed({"training": {"epochs": 4}})
+        settings = Settings(backbone=backbone)
         corpus = Corpus(Splits(train, validation, []), [], [encoder], settings, trial.TEAM)
-        texts = trial.captions(trial.train(corpus, settings), encoder, validation)
-        scores = score_captions(range(len(texts)), texts, [r.captions for r in validation])
-        own = scores.per_image("cider")
+        own = np.mean([cider(corpus, encoder, settings, seed) for seed in args.seeds], 0)
         default = own if default is None else default
         margin = 1.96 * np.std(own - default) / len(own) ** 0.5
         print(
-            f"{name:8} {milliseconds(encoder):6.1f} ms  CIDEr {scores['cider']:5.1f}  "
+            f"{name:8} {milliseconds(encoder):6.1f} ms  CIDEr {own.mean():5.1f}  "
             f"against the first: {np.mean(own - default):+.1f} ± {margin:.1f}",
             flush=True,
         )

@@ -1,6 +1,9 @@
 #!/usr/bin/env bash
 # The shipped `en` model:  recipes/shipped/en.sh DATA OUTPUT      (DATA holds flickr8k/ and coco/)
 set -euo pipefail
-data=("$1/flickr8k" "$1/coco")
-limner train "${data[@]}" --epochs 8 --resume --output "$2/en-first"
-limner train "${data[@]}" --from "$2/en-first" --epochs 0 --self-critical 2 --resume --output "$2/en"
+data=$1 runs=$2 here=$(dirname "$0")
+stage() { limner train "${@:2}" --settings "$here/$1.toml" --resume --output "$runs/$1"; }
+
+stage en-first "$data"/{flickr8k,coco}
+stage en-second "$data"/{flickr8k,coco} --from "$runs/en-first"
+stage en "$data/flickr8k" --from "$runs/en-second"

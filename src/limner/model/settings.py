@@ -83,8 +83,9 @@ class TrainingSettings(Section, frozen=True):
     optimizer: Literal["muon", "adamw"] = "muon"
     learning_rate: Rate = 2e-3
     weight_decay: Rate = 0.1
-    grid_dropout: Share = 0.5
-    """The share of the grid's tokens that each step leaves out."""
+    grid_dropout: Share = 0.2
+    """The share of the grid's tokens that each step leaves out. Merged tokens are unlike each
+    other, and can spare fewer than a plain grid's."""
     feature_dropout: Share = 0.0
     """Of the channels of the features and of the words' vectors, if above the network's own."""
     word_hiding: Share = 0.25
