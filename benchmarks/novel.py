@@ -23,7 +23,7 @@ from limner.vision.opening import open_encoder
 
 WORDS = ["bottle", "bus", "couch", "microwave", "pizza", "racket", "suitcase", "zebra"]
 _MENTION = re.compile(rf"\b({'|'.join(WORDS)})(?:s?e?s|d)?\b", re.IGNORECASE)
-EPOCHS = 3
+TRAINING = {"epochs": 3, "grid_dropout": 0.5}  # The dropout is that of `en`.
 
 
 def mentioned(*texts: str) -> list[bool]:
@@ -53,7 +53,7 @@ def main() -> None:
     encoder = open_encoder(Settings().backbone, "cpu")
     corpus = Corpus(Splits(train, [], []), [], [encoder], Settings(), trial.TEAM)
     for name in args.models:
-        changes = {"inputs": {"pointer": name == "pointer"}, "training": {"epochs": EPOCHS}}
+        changes = {"inputs": {"pointer": name == "pointer"}, "training": TRAINING}
         texts = trial.captions(trial.train(corpus, Settings().changed(changes)), encoder, records)
         said = np.array([mentioned(text) for text in texts])
         counts = np.stack([said & shown, said, shown], -1)  # [photos, words, 3]

@@ -10,7 +10,7 @@ from safetensors.numpy import load_file
 
 import limner
 from limner.errors import UsageError
-from limner.training import loop
+from limner.training import loop, wording
 
 pytestmark = pytest.mark.usefixtures("own_cache")
 # A recurrent decoder has no graphs to export, which would be most of these tests' time.
@@ -141,6 +141,17 @@ def test_a_model_of_sentences_can_learn_another_language_from_photos(world, tmp_
     monkeypatch.delenv("LIMNER_CACHE")  # The real encoder is already in the usual one.
     folder = limner.train(world, from_model="bn", lang="en", output=tmp_path, epochs=3)
     assert "box" in next(limner.load(folder).caption(world)).text
+    assert not load_file(folder / "model.safetensors")["words.untaught"].any()
+
+
+def test_everyday_words_are_untaught_if_they_can_be_spelled(world, small, tmp_path, monkeypatch):
+    monkeypatch.setattr(wording, "everyday_words", lambda _: ["Box", "kettle", "zebra"])
+    settings = small(network=QUICK, text={"everyday_words": True})
+    folder = limner.train(world, output=tmp_path, settings=settings, epochs=1)
+    words = json.loads((folder / "words.json").read_text())
+    untaught = load_file(folder / "model.safetensors")["words.untaught"]
+    assert "zebra" in words
+    assert [word for word, mark in zip(words, untaught, strict=True) if mark] == ["kettle"]
 
 
 def test_two_processes_follow_one(world, small, tmp_path, history):

@@ -41,9 +41,14 @@ def scheme_for(lang: str | None, references: Iterable[str]) -> str:
         return "ptb" if english else "unicode"
     texts = list(references)
     foreign = sum(not text.isascii() and bool(_FOREIGN.search(text)) for text in texts)
-    if foreign and foreign > sum(not _ENGLISH.isdisjoint(text.lower().split()) for text in texts):
+    if foreign and foreign > sum(map(looks_english, texts)):
         return "unicode"
     return "ptb"
+
+
+def looks_english(text: str) -> bool:
+    """Whether it has one of the small words that most English captions have."""
+    return not _ENGLISH.isdisjoint(text.lower().split())
 
 
 def split(text: str, scheme: str) -> list[str]:

@@ -1,6 +1,5 @@
 """The network that a run starts from: new and calibrated, or grown out of another model's."""
 
-from collections.abc import Sequence
 from itertools import compress
 
 import numpy as np
@@ -13,6 +12,7 @@ from limner.model.folder import Model, same_language
 from limner.model.inputs import ConceptInput, FeatureInput, whole_numbers
 from limner.model.network import Network
 from limner.text.glossary import Glossary
+from limner.text.lexicon import Lexicon
 from limner.text.words import used_words
 from limner.training.corpus import Corpus
 from limner.training.imagined import ImaginedPhotos
@@ -46,9 +46,25 @@ def build(
     if settings.inputs.anchors and settings.inputs.pooled:  # It then gets a unit vector.
         network.features["pooled"].get_buffer("mean").zero_()
         network.features["pooled"].get_buffer("scale").fill_(corpus.shapes["pooled"][0] ** 0.5)
-    typed = [caption for record in corpus.train for caption in record.captions]
-    fill_words(network, model, base, typed, device)
+    fill_words(network, model, base, device)
+    if isinstance(network.words, ConceptInput):
+        network.words.untaught.copy_(torch.tensor(_untaught(model.lexicon, corpus, same)))
     return network
+
+
+def _untaught(lexicon: Lexicon, corpus: Corpus, base: Model | None) -> list[bool]:
+    """For each word, whether the pointer is to say it though no caption has taught it."""
+    taught = used_words(lexicon.words, (text for r in corpus.train for text in r.captions))
+    if base is not None:
+        taught.update(compress(base.lexicon.words, base.weights["words.untaught"] == 0))
+    # Few or narrow captions: the words seen in training would be unlike those seen afterwards.
+    if 2 * len(taught) < len(lexicon.words):
+        return [False] * len(lexicon.words)
+    spelled = (lexicon.decode(lexicon.pieces(number)) for number in range(len(lexicon.words)))
+    return [
+        word not in taught and spelling.strip() == word  # The tokenizer may lack a letter.
+        for word, spelling in zip(lexicon.words, spelled, strict=True)
+    ]
 
 
 def _calibrate_inputs(network: Network, corpus: Corpus) -> None:
@@ -96,20 +112,14 @@ def inherit(network: Network, model: Model, base: Model) -> None:
         network.bias[token] = old.bias.min()
 
 
-def fill_words(
-    network: Network, model: Model, base: Model | None, captions: Sequence[str], device: str
-) -> None:
-    """Give each word its text vector, and mark those that neither `captions` nor the base model's
-    had. Vectors that the base model has are not computed again."""
+def fill_words(network: Network, model: Model, base: Model | None, device: str) -> None:
+    """Give each word its text vector. Those that the base model has are not computed again."""
     if not isinstance(network.words, ConceptInput):
         return
     known: dict[str, Tensor] = {}
-    taught = used_words(model.lexicon.words, captions)
     if base is not None and same_language(base, model.config.lang):
         table = torch.tensor(base.weights["words.vectors.table"])
         known = dict(zip(base.lexicon.words, table, strict=True))
-        taught.update(compress(base.lexicon.words, base.weights["words.untaught"] == 0))
-    network.words.untaught.copy_(torch.tensor([w not in taught for w in model.lexicon.words]))
     new = [word for word in model.lexicon.words if word not in known]
     if new:
         settings = model.config.settings

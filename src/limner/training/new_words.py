@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from pathlib import Path
 
+import torch
+
 from limner.data.datasets import StrPath
 from limner.errors import UsageError
 from limner.model.folder import Model, find_model, read_model
@@ -35,7 +37,9 @@ def add_words(model: StrPath, words: Iterable[str], *, output: StrPath) -> Path:
     # Tables of the base's sizes, which `inherit` then fills.
     network.scenes = Scenes(len(network.scenes.mean), base.weights, settings.inputs.anchors)
     inherit(network, grown, base)
-    fill_words(network, grown, base, [], "cpu")
+    fill_words(network, grown, base, "cpu")
+    untaught = network.get_buffer("words.untaught").fill_(1)
+    untaught[: len(base.lexicon.words)] = torch.tensor(base.weights["words.untaught"])
     documents = [source / name for name in ("README.md", "history.json", "curves.svg")]
     with claimed(folder):
         save_model(

@@ -13,6 +13,7 @@ from msgspec.structs import replace
 
 from limner.data.records import Record
 from limner.errors import UsageError, blaming
+from limner.metrics.tokens import looks_english
 from limner.model.folder import LANGUAGE, Model, same_language
 from limner.model.presets import PRESETS
 from limner.model.settings import Settings
@@ -29,7 +30,6 @@ Changes = Mapping[str, Any]
 _EPOCHS, _FINE_TUNING_EPOCHS = 6, 4
 _LEAST_STEPS, _LEAST_FINE_TUNING_STEPS = 300, 80
 _FINE_TUNING_RATE = 5e-4
-_ENGLISH = re.compile(r"\b(the|and|of|with|is|are|on|at|to)\b", re.IGNORECASE)
 
 
 def choose_settings(
@@ -100,7 +100,7 @@ def choose_language(lang: str | None, records: Sequence[Record], base: Model | N
         known = sum(words[word] for word in common if word in whole and len(word) > 2)
         if 2 * known > sum(words[word] for word in common if len(word) > 2):
             return base.config.lang
-    if sum(bool(_ENGLISH.search(caption)) for caption in sample) > len(sample) / 3:
+    if sum(map(looks_english, sample)) > len(sample) / 3:
         return "en"
     if base is not None:
         raise UsageError(
