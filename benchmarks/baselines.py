@@ -3,7 +3,8 @@
     python benchmarks/baselines.py TEST_DATA TRAINING_DATA... --lang CODE [--images FOLDER]
 
 The single caption is the training caption that scores best on the test photos themselves, which
-flatters it. The nearest sentence is found in SigLIP 2's space, with both sides centred.
+flatters it. The nearest sentence is found in SigLIP 2's space, with both sides centred, and
+through Limner's glossary for the language if it has one.
 """
 
 import argparse
@@ -17,6 +18,7 @@ from limner.data.splits import prepare
 from limner.metrics.cider import CiderD
 from limner.metrics.tokens import tokenize
 from limner.text.cleaning import tidy
+from limner.text.glossary import Glossary, stock_glossary
 from limner.vision.cache import PhotoFeatures
 from limner.vision.opening import open_encoder
 from limner.vision.sentences import text_vectors
@@ -58,7 +60,8 @@ def main() -> None:
         [open_encoder(Backbone(), "cpu")], [record.photo for record in records]
     )
     photos = centred(np.array([features[record.photo]["pooled"] for record in records], np.float32))
-    nearest = (photos @ centred(text_vectors(Backbone(), texts)).T).argmax(1)
+    glossed = list(map(Glossary(stock_glossary(args.lang)), texts))
+    nearest = (photos @ centred(text_vectors(Backbone(), glossed)).T).argmax(1)
     for name, captions in {
         f"one caption ({best[0]})": [best[0]] * len(records),
         f"nearest of {len(texts):,} sentences": [texts[number] for number in nearest],

@@ -1,6 +1,7 @@
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 from PIL import Image
 
@@ -79,3 +80,10 @@ def test_captioning_imports_no_pytorch_and_caches_nothing_of_the_photos(trained,
     )
     subprocess.run([sys.executable, "-c", program], check=True)
     assert set(own_cache.rglob("*")) == before
+
+
+@pytest.mark.parametrize("model", ["en", "bn"])
+def test_a_blank_page_has_no_confidence(model):
+    scanned = np.random.default_rng(0).normal(235, 5, (900, 700)).astype(np.uint8)
+    pages = [Image.fromarray(scanned), *(Image.new("RGB", (64, 64), c) for c in ("white", "navy"))]
+    assert max(caption.confidence for caption in limner.load(model).caption(pages)) < 0.05

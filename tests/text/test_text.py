@@ -2,9 +2,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from limner.errors import UsageError
 from limner.text.cleaning import Casing, letters_only, tidy
 from limner.text.english import agree_articles
-from limner.text.glossary import Glossary, stock_glossary
+from limner.text.glossary import Glossary, checked_entries, stock_glossary
 from limner.text.lexicon import Lexicon
 from limner.text.normalize import normalize
 from limner.text.style import learn_style
@@ -128,9 +129,11 @@ def test_used_words_are_whole_words_phrases_or_runs_of_letters():
 
 
 def test_a_glossary_goes_word_by_word():
-    gloss = Glossary({"নৌকা\u09df": "on boat", "আছে": "", "Hund": "dog"})
+    gloss = Glossary(checked_entries({"নৌকা\u09df": "on boat", "আছে।": "", "Hund ": "dog"}))
     assert gloss(normalize("hund, নৌকা\u09df বসে আছে")) == "dog on boat বসে"
     assert distinct(["Hund", "আছে", "dog", "cat"], gloss) == ["Hund", "cat"]
+    with pytest.raises(UsageError, match="'ein Hund' is not one word"):
+        checked_entries({"ein Hund": "a dog"})
 
 
 def test_every_entry_of_the_bangla_glossary_can_be_reached():
@@ -138,4 +141,5 @@ def test_every_entry_of_the_bangla_glossary_can_be_reached():
     gloss = Glossary(entries)
     assert len(entries) > 2000
     assert all(gloss(word) == english for word, english in entries.items())
+    assert checked_entries(entries) == entries
     assert stock_glossary("../bn") == {}

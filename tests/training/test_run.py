@@ -239,9 +239,18 @@ def test_added_words_can_be_seen(trained, world, tmp_path):
 def test_a_glossary_gives_words_their_vectors_and_stays_with_the_model(world, small, tmp_path):
     settings = small(network=QUICK, text={"glossary": {"wall": "crate", "the": ""}})
     first = limner.train(world, output=tmp_path / "first", settings=settings, epochs=1)
-    grown = limner.load(limner.add_words(first, ["crate"], output=tmp_path / "grown"))
+    more = {"text": {"glossary": {"Box": "red"}}}
+    second = limner.train(
+        world, output=tmp_path / "second", from_model=first, settings=more, epochs=1
+    )
+    grown = limner.load(limner.add_words(second, ["Kiste = crate"], output=tmp_path / "grown"))
     words = grown.writer.lexicon.words
     table = load_file(grown.folder / "model.safetensors")["words.vectors.table"]
     assert "the" not in words
-    assert np.array_equal(table[words.index("wall")], table[words.index("crate")])
-    assert grown.settings.text.glossary["wall"] == "crate"
+    assert np.array_equal(table[words.index("wall")], table[words.index("Kiste")])
+    assert grown.settings.text.glossary == {
+        "wall": "crate",
+        "the": "",
+        "box": "red",
+        "kiste": "crate",
+    }

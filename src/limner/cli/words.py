@@ -8,7 +8,10 @@ from limner.cli.options import Model, NewFolder
 
 
 def add_words(
-    words: Annotated[list[str], Argument(help='Names of things, such as sampan "jack fruit".')],
+    words: Annotated[
+        list[str],
+        Argument(help='Names of things, such as sampan "jack fruit", or WORD=ENGLISH.'),
+    ],
     output: NewFolder,
     model: Model = "en",
 ) -> None:

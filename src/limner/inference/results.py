@@ -31,7 +31,7 @@ class Caption:
     words: tuple[str, ...] = ()
     """The words seen in the photo, the surest first."""
     alternatives: tuple[Alternative, ...] = ()
-    """Other captions, distinct and best first: at most `top - 1` of them."""
+    """Other captions, distinct and the most confident first: at most `top - 1` of them."""
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,8 @@ from limner.text.normalize import normalize
 from limner.vision.encoder import Features, stack
 
 MOST_BEAMS = 64
+# To an encoder a blank page is much like an open sky, so its want of contrast must tell.
+_BLANK, _PLAIN = 24, 48
 
 
 class Draft(NamedTuple):
@@ -68,9 +70,11 @@ class Writer:
 
     def caption(self, draft: Draft, photo: Photo, top: int = 1, prefix: str = "") -> Caption:
         options: dict[str, float] = {}
+        contrast = draft.features.get("contrast", _PLAIN)
+        trust = min(draft.familiar, float(np.interp(contrast, (_BLANK, _PLAIN), (0.02, 1))))
         for tokens, score, _ in draft.hypotheses:
             text = normalize(f"{prefix} {self.text(tokens, draft.seen)}")
-            options.setdefault(text, math.exp(score / (len(tokens) + 1)) * draft.familiar)
+            options.setdefault(text, math.exp(score / (len(tokens) + 1)) * trust)
             if len(options) == top:
                 break
         best, *others = (Alternative(*option) for option in options.items())

@@ -229,7 +229,8 @@ class TableFile:
     def _foreign(self) -> LimnerError:
         return LimnerError(
             f"{self.path}: this file exists, and is not a {self._table.name} table from Limner "
-            "that this run can add to. It is left as it is: name another file, or delete it."
+            "that this run can add to (--top can give it other columns). "
+            "It is left as it is: name another file, or delete it."
         )
 
 

@@ -6,15 +6,17 @@ The result is no sentence, but the text tower cares little for grammar.
 from collections.abc import Mapping
 from pathlib import Path
 
-from limner.text.cleaning import WORD
+from limner.errors import UsageError
+from limner.text.cleaning import WORD, tidy
 from limner.text.languages import base_language
 from limner.text.normalize import normalize
 
 
 class Glossary:
     def __init__(self, entries: Mapping[str, str]) -> None:
-        """A word whose entry is empty, such as an auxiliary, shows nothing and is left out."""
-        self._entries = {normalize(word).casefold(): gloss for word, gloss in entries.items()}
+        """`entries` are as `checked_entries` gives them. A word whose entry is empty, such as an
+        auxiliary, shows nothing and is left out."""
+        self._entries = entries
 
     def __call__(self, text: str) -> str:
         """Words without an entry stay as they are."""
@@ -22,6 +24,17 @@ class Glossary:
             return text
         words = WORD.findall(text)
         return normalize(" ".join(self._entries.get(word.casefold(), word) for word in words))
+
+
+def checked_entries(typed: Mapping[str, str]) -> dict[str, str]:
+    """Entries as people type them, with each word in the form in which it is looked up."""
+    entries = {}
+    for word, gloss in typed.items():
+        found = WORD.findall(tidy(word).casefold())
+        if len(found) != 1:
+            raise UsageError(f"the glossary goes word by word, and {word!r} is not one word")
+        entries[found[0]] = gloss
+    return entries
 
 
 def stock_glossary(lang: str) -> dict[str, str]:

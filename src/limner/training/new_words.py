@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 import torch
+from msgspec.structs import replace
 
 from limner.data.datasets import StrPath
 from limner.errors import UsageError
@@ -11,6 +12,7 @@ from limner.model.folder import Model, find_model, read_model
 from limner.model.network import Network
 from limner.model.scenes import Scenes
 from limner.progress import log
+from limner.text.glossary import checked_entries
 from limner.text.lexicon import Lexicon
 from limner.text.normalize import normalize
 from limner.text.tokenizer import extend_tokenizer
@@ -20,7 +22,10 @@ from limner.training.output import check_output, claimed, save_model
 
 
 def add_words(model: StrPath, words: Iterable[str], *, output: StrPath) -> Path:
-    """Save a copy of `model` that can also see `words` in a photo, and copy them into a caption."""
+    """Save a copy of `model` that can also see `words` in a photo, and copy them into a caption.
+
+    `WORD=ENGLISH` adds the word to the model's glossary too.
+    """
     source, folder = find_model(model), Path(output)
     check_output(folder, resume=False)
     base = read_model(source)
@@ -29,10 +34,15 @@ def add_words(model: StrPath, words: Iterable[str], *, output: StrPath) -> Path:
         raise UsageError(
             f"{model}: only a model with SigLIP's word input and the pointer can take words"
         )
-    given = [word for word in map(normalize, [words] if isinstance(words, str) else words) if word]
+    parts = [
+        normalize(one).partition("=") for one in ([words] if isinstance(words, str) else words)
+    ]
+    given = [word.strip() for word, _, _ in parts if word]
+    glosses = checked_entries({word: gloss.strip() for word, _, gloss in parts if gloss})
+    settings = settings.changed({"text": {"glossary": settings.text.glossary | glosses}})
     every = distinct([*base.lexicon.words, *given])
     lexicon = Lexicon(extend_tokenizer(base.lexicon.tokenizer, given, None), every)
-    grown = Model(base.config, lexicon)
+    grown = Model(replace(base.config, settings=settings), lexicon)
     network = Network(grown)
     # Tables of the base's sizes, which `inherit` then fills.
     network.scenes = Scenes(len(network.scenes.mean), base.weights, settings.inputs.anchors)
@@ -45,8 +55,8 @@ def add_words(model: StrPath, words: Iterable[str], *, output: StrPath) -> Path:
         save_model(
             grown, network, folder, {p.name: p.read_text("utf-8") for p in documents if p.is_file()}
         )
-    added = len(every) - len(base.lexicon.words)
-    log.info(
-        "Added %d words; %d were known. The model is in %s.", added, len(given) - added, folder
-    )
+    added = every[len(base.lexicon.words) :]
+    if known := [word for word in given if word not in added]:
+        log.info("Known already, and left as they were: %s", ", ".join(known))
+    log.info("Words added: %d. The model is in %s.", len(added), folder)
     return folder

@@ -19,9 +19,10 @@ from limner.model.presets import PRESETS
 from limner.model.settings import Settings
 from limner.progress import log
 from limner.text.cleaning import WORD
-from limner.text.glossary import stock_glossary
+from limner.text.glossary import checked_entries, stock_glossary
 from limner.text.languages import base_language
 from limner.text.pretrained import pretrained_tokenizer
+from limner.text.words import used_words
 from limner.training.imagined import GROUP
 from limner.vision.backbones import describe_backbone
 from limner.vision.detectors import pin_detector
@@ -42,18 +43,28 @@ def choose_settings(
     """The preset's or the base model's, then `changes` (tables or a TOML file), then `flags`."""
     source = changes if isinstance(changes, str | os.PathLike) else "settings"
     if isinstance(changes, str | os.PathLike):
-        with blaming(Path(changes)):
-            changes = tomllib.loads(Path(changes).read_text("utf-8-sig"))
+        with blaming(path := Path(changes)):
+            try:
+                changes = tomllib.loads(path.read_text("utf-8-sig"))
+            except tomllib.TOMLDecodeError as error:
+                hint = "In TOML, text and names beyond A to Z go in quotes, and each name once"
+                raise ValueError(f"{error}. {hint}.") from error
     tables = dict(changes or {})
-    named = tables.pop("preset", None)
-    preset = preset or named
+    in_file = tables.pop("preset", None)
+    preset = preset or in_file
     if base is not None:
-        if preset or {*tables, *flags} - {"training", "search"}:
+        named = {*tables, *flags} - {"training", "search"}
+        text = flags.get("text", tables.get("text"))
+        if isinstance(text, Mapping) and list(text) == ["glossary"]:
+            named.remove("text")
+        if preset or named:
             raise UsageError(
-                "--from keeps the model's shape: only training and search settings can change"
+                "--from keeps the model's shape: "
+                "only the glossary and the training and search settings can change"
             )
         fresh = replace(defaults.training, learning_rate=_FINE_TUNING_RATE)
-        return replace(base.config.settings, training=fresh).changed(tables, source).changed(flags)
+        settings = replace(base.config.settings, training=fresh).changed({"text": {"glossary": {}}})
+        return settings.changed(tables, source).changed(flags)
     preset = preset or "default"
     if not isinstance(preset, str) or preset not in PRESETS:
         raise UsageError(f"there is no preset {preset!r}: use one of {', '.join(PRESETS)}")
@@ -121,7 +132,8 @@ def fit_to_data(
     captions = sum(len(record.captions) for record in records)
     batch_size = training.batch_size or max(min(round(300 * count / captions), count // 100), 8)
     steps = -(-count // batch_size)
-    tuning = same_language(base, lang) is not None
+    same = same_language(base, lang)
+    tuning = same is not None
     usual, least = (
         (_FINE_TUNING_EPOCHS, _LEAST_FINE_TUNING_STEPS) if tuning else (_EPOCHS, _LEAST_STEPS)
     )
@@ -132,12 +144,9 @@ def fit_to_data(
         "text": {
             "embeddings": None if embeddings == "none" else embeddings,
             "embeddings_by_language": {},
+            "glossary": _glossary(settings, records, lang, same),
         },
     }
-    if not tuning:
-        stock = stock_glossary(lang) if training.stock_glossary else {}
-        own = text.glossary if base is None else {}
-        changes["text"]["glossary"] = stock | own if settings.backbone.is_siglip else {}
     if source := base is None and (text.tokenizer or changes["text"]["embeddings"]):
         pretrained_tokenizer(source)  # A wrong name should fail before the photos are encoded.
     if not epochs and not tuning:
@@ -151,3 +160,17 @@ def fit_to_data(
     elif base is not None and settings.inputs.anchors:  # The base learned from sentences.
         changes["inputs"] = {"anchors": tuning, "grid": True}
     return settings.changed(changes)
+
+
+def _glossary(
+    settings: Settings, records: Sequence[Record], lang: str, base: Model | None
+) -> dict[str, str]:
+    """The base model's or Limner's own, with the user's entries over it."""
+    if own := checked_entries(settings.text.glossary):
+        used = used_words(list(own), (text for record in records for text in record.captions))
+        if unused := [word for word in own if word not in used]:
+            log.warning("Glossary words in no caption: %d, such as %s", len(unused), unused[0])
+    if base is not None:
+        return base.config.settings.text.glossary | own
+    wanted = settings.training.stock_glossary and settings.backbone.is_siglip
+    return (stock_glossary(lang) if wanted else {}) | own

@@ -103,4 +103,5 @@ class PhotoFeatures:
             if isinstance(result, PhotoError):
                 self.failures.append(result)
             else:
+                del result["contrast"]
                 yield key, result

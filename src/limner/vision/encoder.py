@@ -15,6 +15,7 @@ Features: TypeAlias = dict[str, np.ndarray]
 - `pooled` [width]: the whole photo.
 - `grid` [tokens, width], and `cells` [rows, columns]: the token that covers each part of it.
 - `objects` [n, width], `boxes` [n, 4] and `labels` [n]: detections, with label -1 for none.
+- `contrast` []: the widest range of a colour, to 255. It is no encoder's, and is not cached.
 """
 
 
@@ -41,7 +42,14 @@ def encode_photos(encoder: Encoder, photos: Sequence[Photo]) -> list[Features | 
             read.append(error)
     pixels = [item for item in read if not isinstance(item, PhotoError)]
     features = iter(encoder.encode(pixels) if pixels else [])
-    return [item if isinstance(item, PhotoError) else next(features) for item in read]
+    return [
+        item if isinstance(item, PhotoError) else next(features) | {"contrast": _contrast(item)}
+        for item in read
+    ]
+
+
+def _contrast(pixels: np.ndarray) -> np.ndarray:
+    return np.array(max(np.ptp(pixels[..., colour]) for colour in range(3)))
 
 
 def join(parts: Iterable[Sequence[Features | PhotoError]]) -> list[Features | PhotoError]:
