@@ -48,7 +48,7 @@ class Tables:
 
 def best(seeds, allowed, **options):
     engine = Tables(seeds)
-    return [found[0] for found in search(engine, engine.begin(), allowed, **options)]
+    return [found[0] for found in search(engine, engine.begin(), [allowed] * len(seeds), **options)]
 
 
 @given(st.integers(0, 10**6))
@@ -76,7 +76,7 @@ def test_neither_the_batch_nor_the_runners_up_change_a_caption(seeds, beam_size,
 @given(st.integers(0, 10**6))
 def test_without_an_end_the_best_unfinished_beam_is_given_and_does_not_dangle(seed):
     engine = Tables([seed], ends=False)
-    ((found,),) = search(engine, engine.begin(), rules(dangling={1}), beam_size=3)
+    ((found,),) = search(engine, engine.begin(), [rules(dangling={1})], beam_size=3)
     assert len(found.tokens) >= 4
     assert found.tokens[-1] != 1
 
@@ -99,3 +99,12 @@ def test_rules(caption, allowed):
     tokens = [words.index(word) for word in caption.split()]
     judge = rules(dangling={1, 2, 3}, content={4, 5, 6, 7, 8}, doubled={8})
     assert judge.accepts(tokens) == allowed
+
+
+def test_a_copied_phrase_does_not_double_a_word():
+    words = [".", "a", "card", "credit", "credit card"]
+    style = Style(True, ".", 9, frozenset(), frozenset(), frozenset())
+    judge = Rules(style, 4, END, lambda tokens: " ".join(words[token] for token in tokens))
+    assert judge.accepts([1, 4, END])
+    assert not judge.accepts([1, 4, 2])
+    assert not judge.accepts([1, 3, 4])

@@ -1,6 +1,6 @@
 """What the search may not say: a caption that is empty, breaks off, loops or doubles a word."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from limner.text.style import Style
 
@@ -8,14 +8,20 @@ MOST_TOKENS = 512
 
 
 class Rules:
-    def __init__(self, style: Style, size: int, end: int) -> None:
-        """Tokens from `size` up are words that the pointer copies."""
-        self._style, self._size = style, size
+    def __init__(
+        self, style: Style, size: int, end: int, spell: Callable[[list[int]], str] = str
+    ) -> None:
+        """Tokens from `size` up are words that the pointer copies. `spell` writes tokens out."""
+        self._style, self._size, self._spell = style, size, spell
         self.end, self.longest = end, min(style.longest, MOST_TOKENS)
 
     def allows(self, tokens: Sequence[int], token: int) -> bool:
         if token == self.end:
             return bool(tokens) and tokens[-1] not in self._style.dangling
+        if tokens and max(tokens[-1], token) >= self._size:  # Not "credit card" and then "card".
+            before, after = (self._spell([one]).split() for one in (tokens[-1], token))
+            if before[-1:] == after[:1]:
+                return False
         if token not in tokens or token in self._style.free:
             return True
         if tokens[-1] == token:

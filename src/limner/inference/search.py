@@ -1,5 +1,6 @@
 """Batched beam search over an engine's step. A beam of one is greedy search."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -75,17 +76,17 @@ class _Beams:
 def search(
     engine: Engine,
     start: Start,
-    rules: Rules,
+    rules: Sequence[Rules],
     *,
     beam_size: int,
     top: int = 1,
     length_power: float = 0.0,
 ) -> list[list[Hypothesis]]:
-    """For each photo its finished captions, best first; or its best unfinished one."""
-    sight, context, state = start
-    photos = [_Beams(rules, beam_size, top, length_power) for _ in sight["familiar"]]
-    active, tokens = photos, np.full((len(photos), 1), rules.end, np.int64)
-    for _ in range(rules.longest + 1):
+    """For each photo, by its rules: its finished captions, best first, or the best unfinished."""
+    _, context, state = start
+    photos = [_Beams(own, beam_size, top, length_power) for own in rules]
+    active, tokens = photos, np.full((len(photos), 1), rules[0].end, np.int64)
+    for _ in range(rules[0].longest + 1):
         step = engine.step(tokens, context, state, beam_size + _SPARE)
         offers = zip(active, step.tokens.tolist(), step.scores.tolist(), strict=True)
         parents = [one.advance(t, s, step.trace, row) for row, (one, t, s) in enumerate(offers)]

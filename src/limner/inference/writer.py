@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -42,24 +43,25 @@ def check_search(beam_size: int, top: int) -> None:
 class Writer:
     def __init__(self, model: Model, engine: Engine) -> None:
         self.config, self.lexicon, self._engine = model.config, model.lexicon, engine
-        self._rules = Rules(model.config.style, model.lexicon.size, model.lexicon.end)
 
     def draft(self, features: Sequence[Features], beam_size: int, top: int = 1) -> list[Draft]:
         if not features:
             return []
         start = self._engine.start(stack(features))
-        power = self.config.settings.search.length_power if beam_size > 1 else 0
-        found = search(
-            self._engine, start, self._rules, beam_size=beam_size, top=top, length_power=power
+        nothing, lexicon = np.empty((len(features), 0)), self.lexicon
+        familiar, seen, sure = (
+            start.sight.get(name, nothing).tolist() for name in ("familiar", "words", "sure")
         )
+        rules = [
+            Rules(self.config.style, lexicon.size, lexicon.end, partial(lexicon.decode, seen=own))
+            for own in seen
+        ]
+        power = self.config.settings.search.length_power if beam_size > 1 else 0
+        found = search(self._engine, start, rules, beam_size=beam_size, top=top, length_power=power)
         if top > beam_size:  # The runners-up need a wider search, which must not change the best.
-            wide = search(
-                self._engine, start, self._rules, beam_size=top, top=top, length_power=power
-            )
+            wide = search(self._engine, start, rules, beam_size=top, top=top, length_power=power)
             found = [first[:1] + rest for first, rest in zip(found, wide, strict=True)]
-        nothing = np.empty((len(features), 0))
-        sight = (start.sight.get(name, nothing).tolist() for name in ("familiar", "words", "sure"))
-        return [Draft(*parts) for parts in zip(found, features, *sight, strict=True)]
+        return [Draft(*parts) for parts in zip(found, features, familiar, seen, sure, strict=True)]
 
     def text(self, tokens: Sequence[int], seen: Sequence[int]) -> str:
         return self.config.style.sentence(self.spelled(tokens, seen))
