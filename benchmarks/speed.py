@@ -130,8 +130,10 @@ class Benchmark:
                 tile = self.sources[(number + place) % len(self.sources)].resize((576, 432))
                 mosaic.paste(tile, (place % 7 * 576, place // 7 * 432))
             files.append(jpeg(Image.blend(source.resize(mosaic.size), mosaic, 0.4), 95))
-        large = self.run("Limner", self.folder("phone", files, self.count))
-        small = self.run("Limner", self.photos)
+        folder = self.folder("phone", files, self.count)
+        # Each run is short, so the middle one of five pairs is shown.
+        pairs = [(self.run("Limner", folder), self.run("Limner", self.photos)) for _ in range(5)]
+        large, small = sorted(pairs, key=lambda pair: pair[0].rate / pair[1].rate)[2]
         size = sum(map(len, files)) / len(files) / 1e6
         print(
             f"12 MP, {size:.1f} MB each: {large.rate:.1f} photos a second, "
