@@ -8,6 +8,8 @@ import shutil
 import subprocess
 import sys
 import tarfile
+import threading
+from contextlib import contextmanager, suppress
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -23,12 +25,43 @@ EXAMPLES = sorted((Path(__file__).parents[2] / "examples").glob("*.jpg"))
 
 
 @pytest.fixture(scope="module")
-def processes():
-    """Start Ray. The value lists its processes, which all descend from this one."""
+def cluster():
     with connected("local"):
-        import psutil  # Ray brings its own.
+        yield
 
-        yield lambda: psutil.Process().children(recursive=True)
+
+def each_process(look):
+    """What `look` makes of Ray's processes, which descend from this one and end at any time."""
+    import psutil  # Ray brings its own.
+
+    found = []
+    for process in psutil.Process().children(recursive=True):
+        with suppress(psutil.Error):
+            found.append(look(process))
+    return found
+
+
+@contextmanager
+def killing_a_busy_worker():
+    over, killed = threading.Event(), threading.Event()
+
+    def kill_if_busy(process):
+        # A worker's title names the method that it is in.
+        if "CaptionChunks)).submit" in " ".join(process.cmdline()):
+            process.kill()
+            killed.set()
+
+    def watch():
+        while not killed.is_set() and not over.wait(0.05):
+            each_process(kill_if_busy)
+
+    watcher = threading.Thread(target=watch)
+    watcher.start()
+    try:
+        yield killed
+    finally:
+        over.set()
+        watcher.join()
 
 
 def write_tar(path, contents):
@@ -44,7 +77,7 @@ def parts(folder):
     return sorted((row["file_name"], row["text"]) for row in map(json.loads, lines))
 
 
-def test_a_killed_worker_loses_and_repeats_nothing(tmp_path, processes, texts):
+def test_a_killed_worker_loses_and_repeats_nothing(tmp_path, cluster, texts):
     import pyarrow as pa
     import pyarrow.parquet as pq
 
@@ -59,18 +92,14 @@ def test_a_killed_worker_loses_and_repeats_nothing(tmp_path, processes, texts):
     expected = [(f"../data/a.parquet/{n}.jpg", texts[n]) for n in range(3)]
     expected += [(f"../data/b.tar/{n:03}.jpg", texts[n % 3]) for n in range(1, count)]
     expected += [("../data/loose.jpg", texts[0])]
-    errors, killed = [], []
-
-    def kill_workers(error):
-        errors.append(Path(error.name).name)
-        if errors[-1] == "000.jpg" and not killed:  # The shard's later chunks are under way.
-            killed.extend(p for p in processes() if "CaptionChunks" in " ".join(p.cmdline()))
-            for process in killed:
-                process.kill()
-
-    job = limner.CaptionJob(data, limner.load("en"), output=tmp_path / "out", on_error=kill_workers)
-    summary = run_on_ray(job)
-    assert killed and sorted(errors) == ["000.jpg", "broken.tar"]
+    errors = []
+    job = limner.CaptionJob(
+        data, limner.load("en"), output=tmp_path / "out", on_error=errors.append
+    )
+    with killing_a_busy_worker() as killed:
+        summary = run_on_ray(job)
+    assert killed.is_set()
+    assert sorted(Path(error.name).name for error in errors) == ["000.jpg", "broken.tar"]
     assert parts(tmp_path / "out") == expected
     assert (summary.captioned, summary.failed) == (len(expected), 2)
 
@@ -81,7 +110,7 @@ def test_a_killed_worker_loses_and_repeats_nothing(tmp_path, processes, texts):
     assert parts(tmp_path / "out") == expected
 
 
-def test_the_command_joins_a_cluster_and_prints_in_order(processes, texts):
+def test_the_command_joins_a_cluster_and_prints_in_order(cluster, texts):
     import ray
 
     address = ray.get_runtime_context().gcs_address
@@ -92,10 +121,10 @@ def test_the_command_joins_a_cluster_and_prints_in_order(processes, texts):
     assert run.returncode == 0
 
 
-def test_a_local_instance_keeps_to_loopback(processes):
-    running = [process for process in processes() if process.status() != "zombie"]
-    assert not any(f"dashboard{os.sep}dashboard.py" in " ".join(p.cmdline()) for p in running)
-    sockets = [each for process in running for each in process.net_connections("inet")]
+def test_a_local_instance_keeps_to_loopback(cluster):
+    commands = each_process(lambda process: " ".join(process.cmdline()))
+    assert not any(f"dashboard{os.sep}dashboard.py" in command for command in commands)
+    sockets = [one for own in each_process(lambda p: p.net_connections("inet")) for one in own]
     addresses = [ipaddress.ip_address(x.ip) for s in sockets for x in (s.laddr, s.raddr) if x]
     assert addresses
     assert all((getattr(x, "ipv4_mapped", None) or x).is_loopback for x in addresses)
