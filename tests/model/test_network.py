@@ -101,3 +101,12 @@ def test_an_untaught_word_is_out_of_sight_in_training_and_favoured_when_clearly_
     assert chance() > 5 * taught
     assert best in network.see(features)["words"]
     assert best not in network.see(features, learning=True)["words"]
+
+
+@pytest.mark.parametrize(("training", "blind"), [(True, True), (False, False)])
+def test_token_dropout_hides_the_caption_in_training_only(training, blind):
+    network, features = network_of(network={"dropout": 0}, training={"token_dropout": 0.999999})
+    context = network.train(training).encode(features, network.see(features))
+    rows = (pack([[caption]], 0, torch.device("cpu")) for caption in ([3, 4, 5], [6, 7, 2]))
+    one, other = (network(row.tokens, row.positions, context) for row in rows)
+    assert torch.equal(one, other) == blind

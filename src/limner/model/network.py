@@ -32,6 +32,7 @@ class Network(nn.Module):
         settings, shapes, lexicon = model.config.settings, model.config.features, model.lexicon
         inputs, network, width = settings.inputs, settings.network, settings.network.width
         self.size, self.width, self.positions = lexicon.size, width, inputs.positions
+        self.token_dropout = settings.training.token_dropout
         self.seen = min(inputs.words, len(lexicon.words))
         pooled, self.grid_tokens = shapes["pooled"][0], shapes["grid"][0]
         self.scenes = Scenes(pooled, model.weights, inputs.anchors)
@@ -135,8 +136,10 @@ class Network(nn.Module):
     def forward(self, tokens: Tensor, positions: Tensor, context: Tensors) -> Tensor:
         """Logits [photos, length, tokens] after each of `tokens` [photos, length]. A row holds
         the photo's captions end to end, so that they share one pass over its features."""
-        x = self._read(tokens, context).unsqueeze(1)
-        x, _, _ = self.decoder(x, positions.unsqueeze(1), context)
+        x = self._read(tokens, context)
+        if self.training and self.token_dropout:
+            x = x * (torch.rand(*tokens.shape, 1, device=x.device) >= self.token_dropout)
+        x, _, _ = self.decoder(x.unsqueeze(1), positions.unsqueeze(1), context)
         return self._write(x.squeeze(1), context)[0]
 
     def step(self, tokens: Tensor, context: Tensors, state: Tensors) -> tuple[Tensors, Tensors]:

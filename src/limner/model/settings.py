@@ -88,6 +88,8 @@ class TrainingSettings(Section, frozen=True):
     other, and can spare fewer than a plain grid's."""
     feature_dropout: Share = 0.0
     """Of the channels of the features and of the words' vectors, if above the network's own."""
+    token_dropout: Share = 0.0
+    """The share of a caption's tokens that the decoder is not shown, in cross-entropy."""
     word_hiding: Share = 0.25
     """How often a seen word is taken out of the vocabulary, so that the pointer must say it."""
     sentence_signal: Annotated[float, Meta(gt=0, le=1)] = 0.45
