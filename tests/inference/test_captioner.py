@@ -6,7 +6,10 @@ import pytest
 from PIL import Image
 
 import limner
+from limner.data.photos import Photo
 from limner.errors import UsageError
+from limner.inference.search import Hypothesis
+from limner.inference.writer import Draft
 
 
 def truth(caption):
@@ -87,3 +90,16 @@ def test_a_blank_page_has_no_confidence(model):
     scanned = np.random.default_rng(0).normal(235, 5, (900, 700)).astype(np.uint8)
     pages = [Image.fromarray(scanned), *(Image.new("RGB", (64, 64), c) for c in ("white", "navy"))]
     assert max(caption.confidence for caption in limner.load(model).caption(pages)) < 0.05
+
+
+def test_a_misspelling_in_the_training_captions_is_not_reported_as_seen():
+    writer = limner.load("en").writer
+    words = ["sandwhich", "sandwich", "skateboarder", "skateboard", "clock tower", "clocktower"]
+    seen = [writer.lexicon.words.index(word) for word in words]
+    draft = Draft([Hypothesis()], {}, 1.0, seen, [True] * len(seen))
+    assert writer.caption(draft, Photo.of(b"")).words == (
+        "sandwich",
+        "skateboarder",
+        "clock tower",
+        "clocktower",
+    )

@@ -17,6 +17,7 @@ from limner.model.folder import Model
 from limner.text.english import agree_articles
 from limner.text.languages import base_language
 from limner.text.normalize import normalize
+from limner.text.words import may_be_slip
 from limner.vision.encoder import Features, stack
 
 MOST_BEAMS = 64
@@ -91,6 +92,8 @@ class Writer:
         words: list[str] = []
         for number, sure in zip(draft.seen, draft.sure, strict=True):
             word = self.lexicon.words[number]
+            commoner = (self.lexicon.words[other] for other in draft.seen if other < number)
+            sure = sure and not any(may_be_slip(word, other) for other in commoner)
             # "zebras" adds nothing to "zebra".
             new = not any(word.startswith(kept) or kept.startswith(word) for kept in words)
             if word and new and (sure or word in said):

@@ -4,11 +4,10 @@ The result is no sentence, but the text tower cares little for grammar.
 """
 
 from collections.abc import Mapping
-from pathlib import Path
 
 from limner.errors import UsageError
 from limner.text.cleaning import WORD, tidy
-from limner.text.languages import base_language
+from limner.text.languages import stock_lines
 from limner.text.normalize import normalize
 
 
@@ -39,7 +38,5 @@ def checked_entries(typed: Mapping[str, str]) -> dict[str, str]:
 
 def stock_glossary(lang: str) -> dict[str, str]:
     """Limner's own for `lang`, if it has one."""
-    files = {path.stem: path for path in Path(__file__).with_name("glossaries").glob("*.tsv")}
-    path = files.get(base_language(lang))
-    rows = (line.partition("\t") for line in (path.read_text("utf-8").splitlines() if path else []))
+    rows = (line.partition("\t") for line in stock_lines("glossaries", lang))
     return {word: gloss for word, _, gloss in rows}

@@ -2,13 +2,13 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from pathlib import Path
+from difflib import SequenceMatcher
 
 import regex
 from tokenizers import Tokenizer
 
 from limner.text.cleaning import UNSPACED, WORD, tidy
-from limner.text.languages import base_language
+from limner.text.languages import stock_lines
 
 _PART = regex.compile(rf"{UNSPACED.pattern}|(?:(?!{UNSPACED.pattern})[\p{{L}}\p{{M}}\p{{N}}])+")
 
@@ -43,9 +43,16 @@ def _parts(text: str) -> tuple[str, ...]:
 
 def everyday_words(lang: str) -> list[str]:
     """Things that photos show, whether or not the captions do, if Limner lists them for `lang`."""
-    lists = {path.stem: path for path in Path(__file__).with_name("concepts").glob("*.txt")}
-    path = lists.get(base_language(lang))
-    return path.read_text("utf-8").splitlines() if path else []
+    return stock_lines("concepts", lang)
+
+
+def may_be_slip(word: str, other: str) -> bool:
+    """Whether `word` could be a misspelling of `other`, as captions often have "sandwhich".
+
+    A slip keeps the first and last letters, where the forms of a word tend to differ.
+    """
+    alike = (word[:1], word[-1:]) == (other[:1], other[-1:]) and abs(len(word) - len(other)) < 2
+    return alike and " " not in word and SequenceMatcher(None, word, other).ratio() > 0.87
 
 
 def distinct(words: Iterable[str], meaning: Callable[[str], str] = str) -> list[str]:
