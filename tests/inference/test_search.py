@@ -15,7 +15,7 @@ END = 0
 
 def rules(longest=4, dangling=(), content=(), doubled=(), size=100):
     sets = map(frozenset, (dangling, content, doubled))
-    return Rules(Style(True, ".", longest, *sets), size, END)
+    return Rules(Style(True, ".", longest, *sets), size, END, str)
 
 
 class Tables:

@@ -254,3 +254,9 @@ def test_a_glossary_gives_words_their_vectors_and_stays_with_the_model(world, sm
         "box": "red",
         "kiste": "crate",
     }
+    # A known word takes a new gloss, and training keeps synonyms that were added.
+    again = limner.add_words(grown.folder, ["red=crate"], output=tmp_path / "again")
+    last = limner.load(limner.train(world, output=tmp_path / "last", from_model=again, epochs=1))
+    table = load_file(last.folder / "model.safetensors")["words.vectors.table"]
+    assert last.writer.lexicon.words == words
+    assert np.array_equal(table[words.index("red")], table[words.index("Kiste")])

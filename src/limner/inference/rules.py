@@ -9,7 +9,7 @@ MOST_TOKENS = 512
 
 class Rules:
     def __init__(
-        self, style: Style, size: int, end: int, spell: Callable[[list[int]], str] = str
+        self, style: Style, size: int, end: int, spell: Callable[[list[int]], str]
     ) -> None:
         """Tokens from `size` up are words that the pointer copies. `spell` writes tokens out."""
         self._style, self._size, self._spell = style, size, spell

@@ -113,17 +113,19 @@ def inherit(network: Network, model: Model, base: Model) -> None:
 
 
 def fill_words(network: Network, model: Model, base: Model | None, device: str) -> None:
-    """Give each word its text vector. Those that the base model has are not computed again."""
+    """Give each word its text vector. The base model's stay, unless a word has a new gloss."""
     if not isinstance(network.words, ConceptInput):
         return
+    settings = model.config.settings
+    gloss = Glossary(settings.text.glossary)
     known: dict[str, Tensor] = {}
     if base is not None and same_language(base, model.config.lang):
         table = torch.tensor(base.weights["words.vectors.table"])
-        known = dict(zip(base.lexicon.words, table, strict=True))
+        before = Glossary(base.config.settings.text.glossary)
+        pairs = zip(base.lexicon.words, table, strict=True)
+        known = {word: row for word, row in pairs if before(word) == gloss(word)}
     new = [word for word in model.lexicon.words if word not in known]
     if new:
-        settings = model.config.settings
-        gloss = Glossary(settings.text.glossary)
         texts = [gloss(word) or word for word in new]
         vectors = torch.from_numpy(text_vectors(settings.backbone, texts, device))
         if not known:

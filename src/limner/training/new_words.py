@@ -56,7 +56,7 @@ def add_words(model: StrPath, words: Iterable[str], *, output: StrPath) -> Path:
             grown, network, folder, {p.name: p.read_text("utf-8") for p in documents if p.is_file()}
         )
     added = every[len(base.lexicon.words) :]
-    if known := [word for word in given if word not in added]:
+    if known := [word for word in given if word not in added and word.casefold() not in glosses]:
         log.info("Known already, and left as they were: %s", ", ".join(known))
     log.info("Words added: %d. The model is in %s.", len(added), folder)
     return folder

@@ -49,6 +49,9 @@ def learn_wording(
         # Forms and spellings of one word would crowd the others out of the few that are seen.
         gloss = Glossary(settings.text.glossary)
         words = distinct([*known, *own[: settings.text.caption_words], *everyday], gloss)
+        words = list(
+            dict.fromkeys([*filter(gloss, known), *words])
+        )  # A user may have added a synonym.
     lexicon = Lexicon(tokenizer, words)
     tokens = lexicon.encode(texts)
     if not any(tokens):
@@ -72,7 +75,7 @@ def learn_wording(
             doubled=style.doubled | old.doubled,
         )
     digits = frozenset(t for t in range(lexicon.size) if lexicon.decode([t]).strip().isdigit())
-    rules = Rules(replace(style, free=digits), lexicon.size, lexicon.end)
+    rules = Rules(replace(style, free=digits), lexicon.size, lexicon.end, lexicon.decode)
     sample = tokens[:: len(tokens) // 2000 + 1]
     repetitive = sum(not rules.accepts(one) for one in sample) > _REPETITIVE * len(sample)
     return lexicon, replace(style, free=digits, repetitive=repetitive), tokens
