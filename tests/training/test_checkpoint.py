@@ -44,6 +44,14 @@ def test_a_newer_format_is_refused_by_name(examples, tmp_path):
         resume_format_1(tmp_path, examples)
 
 
+def test_weights_that_do_not_fit_the_run_are_refused_by_name(examples, tmp_path):
+    tensors = load_file(FORMAT_1 / CHECKPOINT)
+    tensors["network.bias"] = tensors["network.bias"][:-1]
+    save_file(tensors, tmp_path / CHECKPOINT, {"progress": json.dumps(progress_of(FORMAT_1))})
+    with pytest.raises(limner.LimnerError, match=r"checkpoint\.safetensors: cannot be used"):
+        resume_format_1(tmp_path, examples)
+
+
 def test_a_run_outlives_the_shipped_model_that_it_started_from(
     trained, world, tmp_path, monkeypatch
 ):

@@ -95,13 +95,7 @@ def read_model(folder: Path) -> Model:
         )
     with blaming(folder / CONFIG):
         raw = json.loads((folder / CONFIG).read_bytes())
-        version = raw.get("format") if isinstance(raw, dict) else None
-        if not isinstance(version, int):
-            raise ValueError("it has no format version, so it is not a Limner model's")
-        if version > FORMAT:
-            raise ValueError(
-                f"it has format {version}, and this Limner reads up to {FORMAT}: upgrade"
-            )
+        check_format(raw, FORMAT)
         config = msgspec.convert(raw, Config)
     files = {}
     for name in (WEIGHTS, TOKENIZER, WORDS, *(GRAPHS if GRAPHS[0] in config.checksums else ())):
@@ -117,6 +111,15 @@ def read_model(folder: Path) -> Model:
         tokenizer = Tokenizer.from_buffer(files.pop(TOKENIZER))
         lexicon = Lexicon(tokenizer, msgspec.json.decode(files.pop(WORDS), type=list[str]))
         return Model(config, lexicon, current_weights(load(files.pop(WEIGHTS))), files)
+
+
+def check_format(raw: object, newest: int) -> None:
+    """Before stored JSON is taken apart: a newer format may have fields that are unknown here."""
+    version = raw.get("format") if isinstance(raw, dict) else None
+    if not isinstance(version, int):
+        raise ValueError("it has no format version, so it is not a Limner model's")
+    if version > newest:
+        raise ValueError(f"it has format {version}, and this Limner reads up to {newest}: upgrade")
 
 
 def current_weights(weights: dict[str, np.ndarray]) -> dict[str, np.ndarray]:

@@ -12,7 +12,7 @@ from torch import nn
 
 from limner.atomic import written_aside
 from limner.errors import UsageError, blaming
-from limner.model.folder import current_weights
+from limner.model.folder import check_format, current_weights
 from limner.model.layers import Tensors
 from limner.runtime.groups import flatten, group_of
 from limner.training.origin import Origin
@@ -59,10 +59,7 @@ class Checkpoint:
             return
         with blaming(path), safe_open(path, "np") as file:
             raw = msgspec.json.decode(file.metadata()["progress"])
-            if raw["format"] > FORMAT:
-                raise ValueError(
-                    f"it has format {raw['format']}, and this Limner reads up to {FORMAT}: upgrade"
-                )
+            check_format(raw, FORMAT)
             self.progress = msgspec.convert(raw, Progress)
             self._stored = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
         if self.progress.format == 1:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from limner.atomic import is_aside
 from limner.errors import LimnerError, UsageError
 from limner.model.export import export_graphs
 from limner.model.folder import CONFIG, Model, write_model
@@ -40,8 +41,9 @@ def claimed(folder: Path) -> Iterator[None]:
     except Timeout as error:
         raise LimnerError(f"{folder}: another run is training into it") from error
     try:
-        for leftover in folder.glob(".limner-*.part"):
-            leftover.unlink()
+        for path in list(folder.iterdir()):
+            if is_aside(path.name):
+                path.unlink()
         yield
     finally:
         lock.release()

@@ -1,6 +1,7 @@
 """What self-critical training rewards: CIDEr-D, with a share of BLEU-4 and of detail."""
 
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 
@@ -20,7 +21,8 @@ class Reward:
         self, references: Sequence[Sequence[str]], lang: str, settings: TrainingSettings
     ) -> None:
         self._lang, self._settings = lang, settings
-        self._cider = CiderD([[self._tokens(text) for text in own] for own in references])
+        tokens = cache(self._tokens)  # A sentence is in several imagined photos.
+        self._cider = CiderD([[tokens(text) for text in own] for own in references])
 
     def __call__(self, images: Sequence[int], texts: Sequence[str]) -> np.ndarray:
         """For each text, against the references of `images[i]`. A CIDEr-D of 100 gives 1."""

@@ -12,6 +12,7 @@ from limner.data.datasets import StrPath
 from limner.data.records import digest_records
 from limner.data.splits import prepare
 from limner.data.walk import find_photos
+from limner.errors import blaming
 from limner.model.folder import FORMAT, Config, Model, same_language
 from limner.model.network import Network
 from limner.model.settings import Settings
@@ -140,7 +141,8 @@ def make_trainer(
     progress, records = checkpoint.progress, [*corpus.train, *corpus.validation]
     if weights := checkpoint.claim(progress.origin.fingerprint(model.config, base, records)):
         log.info("Resuming in epoch %d.", len(progress.history) + 1)
-        network = Network(replace(model, weights=weights))
+        with blaming(checkpoint.path):
+            network = Network(replace(model, weights=weights))
     else:
         network = build(model, corpus, imagined, table, base, team.device)
     return Trainer(model, Objectives(model, network, corpus, imagined, tokens), team, checkpoint)
