@@ -7,6 +7,7 @@ It runs the recipe on some of Flickr8k, enlarged to COCO's 640 by 480 and laid o
 
 import argparse
 import json
+import os
 import subprocess
 import tempfile
 import time
@@ -39,24 +40,21 @@ def lay_out(data: Path, folder: Path) -> Path:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    encoder = open_encoder(Backbone(), "cpu")
-    cache = FeatureCache(encoder.identity).folder
-    before = set(cache.glob("*"))
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
+        os.environ["LIMNER_CACHE"] = str(scratch / "cache")
+        encoder = open_encoder(Backbone(), "cpu")
         dataset = lay_out(parser.parse_args().data, scratch)
         photos = [record.photo for record in prepare(dataset, images=scratch).train]
         start = time.perf_counter()
         PhotoFeatures([encoder], photos)
         seconds = time.perf_counter() - start
-        size = sum(path.stat().st_size for path in set(cache.glob("*")) - before)
+        size = sum(path.stat().st_size for path in FeatureCache(encoder.identity).folder.iterdir())
         # The batch of a full set, and not the smaller one that so few photos would get.
         (scratch / "full.toml").write_text("training = { batch_size = 60, epochs = 3 }")
         command = [RECIPE, dataset, scratch, scratch / "model", "--settings", scratch / "full.toml"]
         subprocess.run(["bash", *command], check=True)
         history = json.loads((scratch / "model" / "history.json").read_text())
-    for path in set(cache.glob("*")) - before:  # Or the next run would find them there.
-        path.unlink()
     print(f"{len(photos):,} photos: {seconds:.0f} s to encode, {size / 1e6:.0f} MB of cache")
     for stage, last in {row["stage"]: row["seconds"] for row in history}.items():
         print(f"an epoch of {stage} training: {last:.1f} s")
