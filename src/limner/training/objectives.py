@@ -91,7 +91,7 @@ class Objectives:
         ]
         images = [index for index in batch for _ in range(_SAMPLES)]
         rewards = torch.from_numpy(self._reward(images, texts)).float().view(len(batch), _SAMPLES)
-        rows, costs = self._costs(samples, context)
+        rows, costs = self._costs(samples, context, self.settings.self_critical_temperature)
         advantage = (rewards - rewards.mean(1, keepdim=True)).to(costs.device)
         total = (costs * advantage.gather(1, rows.captions)).sum()
         count = int((rows.targets != IGNORED).sum())
@@ -113,7 +113,7 @@ class Objectives:
         for position in range(self.config.style.longest):
             state, outputs = self.network.step(tokens, context, state)
             # Inverting the cumulative sum needs one random number a row, not one a token.
-            sums = outputs["scores"].exp().cumsum(-1)
+            sums = (outputs["scores"] / self.settings.self_critical_temperature).exp().cumsum(-1)
             tokens = torch.searchsorted(sums, torch.rand_like(sums[..., :1]) * sums[..., -1:])[
                 ..., 0
             ]
@@ -144,11 +144,13 @@ class Objectives:
         return features
 
     def _costs(
-        self, captions: Sequence[Sequence[Sequence[int]]], context: Tensors
+        self, captions: Sequence[Sequence[Sequence[int]]], context: Tensors, temperature: float = 1
     ) -> tuple[Rows, Tensor]:
         """The negative log probability of every token [photos, length]; 0 for padding."""
         rows = pack(captions, self.lexicon.end, self.network.bias.device)
         logits = self.network(rows.tokens, rows.positions, context)
+        if temperature != 1:
+            logits = logits / temperature
         # The softmax sums in float32 by itself; autocast would first copy all the logits to it.
         with torch.autocast(logits.device.type, enabled=False):
             costs = F.cross_entropy(logits.flatten(0, 1), rows.targets.flatten(), reduction="none")
