@@ -49,9 +49,8 @@ def learn_wording(
         # Forms and spellings of one word would crowd the others out of the few that are seen.
         gloss = Glossary(settings.text.glossary)
         words = distinct([*known, *own[: settings.text.caption_words], *everyday], gloss)
-        words = list(
-            dict.fromkeys([*filter(gloss, known), *words])
-        )  # A user may have added a synonym.
+        # But the synonyms that a user has added stay.
+        words = list(dict.fromkeys([*filter(gloss, known), *words]))
     lexicon = Lexicon(tokenizer, words)
     tokens = lexicon.encode(texts)
     if not any(tokens):
