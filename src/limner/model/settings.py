@@ -101,8 +101,7 @@ class TrainingSettings(Section, frozen=True):
     self_critical_epochs: Amount = 0
     self_critical_rate: Rate = 1e-4
     self_critical_temperature: Annotated[float, Meta(ge=0.2, le=2)] = 0.5
-    """At 1, samples are far worse than what the search finds, and most of the training goes into
-    making the network sure of stock phrases."""
+    """Of the sampled captions. At 1, the stage narrows the vocabulary more."""
     bleu_reward: Rate = 3.0
     detail_reward: Rate = 5.0
     """The weights of these two beside CIDEr-D's 1, in self-critical training."""
